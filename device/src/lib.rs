@@ -1,0 +1,68 @@
+//! One interface to a compute device, with two back ends: the Gen9 [`Model`] and [`OpenCl`].
+//!
+//! A kernel is known by its [`Descriptor`], which joins its Rust port, its OpenCL twin and the rule
+//! by which two of its results are compared.
+
+mod audit;
+mod command;
+mod descriptor;
+mod error;
+mod meaning;
+mod model;
+mod observation;
+pub mod opencl;
+mod patch;
+mod program;
+
+use std::time::Duration;
+
+pub use audit::{Auditor, Memory, Step, Tally, Violation};
+pub use command::{Arg, Buffer, Command, Event, Launch, Queue};
+pub use descriptor::{Descriptor, Parameter, ParameterKind, Shaper, Signature, StatusWord};
+pub use error::{Error, Result};
+pub use meaning::{Comparison, Difference, Meaning, Outcome, Value};
+pub use model::Model;
+pub use observation::{AtomicCall, Observation, Trespass};
+pub use opencl::OpenCl;
+pub use patch::{Patch, Run};
+pub use program::Program;
+pub use skc_sim::{Grid, MAX_BUFFER_WORDS, UNWRITTEN};
+
+/// Buffers of 32-bit words, and in-order queues of commands.
+///
+/// Commands on different queues run in any order that their wait lists allow. A command's failure
+/// may surface in any later call.
+pub trait Device {
+    /// The name for reports.
+    fn name(&self) -> &str;
+
+    /// A buffer of at least one word. Its words are undefined, and read as [`UNWRITTEN`].
+    fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer>;
+
+    /// Frees a buffer once the commands that use it have run.
+    fn release_buffer(&mut self, buffer: Buffer) -> Result<()>;
+
+    /// A new queue.
+    fn create_queue(&mut self) -> Result<Queue>;
+
+    /// Queues a command to run after the `waits`. A launch of no work-groups is skipped, but its
+    /// event still follows them.
+    fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event>;
+
+    /// Blocks until a command has run. Returns how long it took, or zero if it was waited for before.
+    fn wait(&mut self, event: Event) -> Result<Duration>;
+
+    /// Blocks until the queue is empty, then copies words from `offset` on.
+    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()>;
+
+    /// Runs a launch after all queued commands, and returns what it did.
+    ///
+    /// With `pins`, each global atomic is performed but returns the recorded value, if the device and
+    /// the program allow it; [`Observation::pinned`] tells.
+    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation>;
+
+    /// Marks a point in the work, for a recorder.
+    fn checkpoint(&mut self, _label: &str) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! An observer that notes which words a launch wrote, and what its atomics returned.
+
+use std::ops::Range;
+
+use skc_sim::{AccessKind, At, Event, Findings, Indices, Observer, ParameterKind, Watch, lanes_of};
+
+use crate::{AtomicCall, Launch, Run};
+
+const PAGE_WORDS: usize = 64;
+
+/// A bit for each word.
+#[derive(Clone, Copy, Default)]
+struct Page {
+    written: u64,
+    read_first: u64,
+}
+
+/// Pages are cleared as they are harvested, so a launch costs what it touches and not what it binds.
+#[derive(Default)]
+struct Marks {
+    pages: Vec<Page>,
+    touched: Vec<usize>,
+}
+
+impl Marks {
+    #[inline]
+    fn mark(&mut self, words: Range<usize>, reads: bool, writes: bool) {
+        let mut start = words.start;
+        while start < words.end {
+            let (number, skip) = (start / PAGE_WORDS, start % PAGE_WORDS);
+            let len = (words.end - start).min(PAGE_WORDS - skip);
+            let (bits, page) = (u64::MAX >> (PAGE_WORDS - len) << skip, &mut self.pages[number]);
+            if page.written | page.read_first == 0 {
+                self.touched.push(number);
+            }
+            page.read_first |= if reads { bits & !page.written } else { 0 };
+            page.written |= if writes { bits } else { 0 };
+            start += len;
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Footprint {
+    /// By parameter of the port, local arrays included: the first argument bound to the same buffer.
+    argument_of: Vec<usize>,
+    marks: Vec<Marks>,
+    atomics: Vec<AtomicCall>,
+    /// Whether a buffer is bound twice, so that a read through a read-only parameter can matter.
+    aliased: bool,
+}
+
+impl Footprint {
+    pub fn begin(&mut self, launch: &Launch) {
+        let mut args = launch.args.iter();
+        let parameters = launch.kernel.port.iter().flat_map(|port| port.parameters());
+        let first_binding = |parameter: &skc_sim::Parameter| match parameter.kind {
+            ParameterKind::Local { .. } => None,
+            _ => args.next().and_then(|arg| launch.args.iter().position(|earlier| earlier == arg)),
+        };
+        self.argument_of = parameters.map(first_binding).map(Option::unwrap_or_default).collect();
+        self.aliased = launch.buffers().count() < launch.args.iter().filter_map(|arg| arg.buffer()).count();
+        self.marks.resize_with(self.marks.len().max(launch.args.len()), Marks::default);
+        for (at, buffer) in launch.buffers() {
+            let pages = &mut self.marks[at].pages;
+            pages.resize(pages.len().max((buffer.words as usize).div_ceil(PAGE_WORDS)), Page::default());
+        }
+    }
+
+    /// The words that an argument had written, and those of them that were not read first.
+    pub fn take_runs(&mut self, argument: usize) -> (Vec<Run>, Vec<Run>) {
+        let Marks { pages, touched } = &mut self.marks[argument];
+        let (mut written, mut fresh) = (Vec::new(), Vec::new());
+        touched.sort_unstable();
+        for number in touched.drain(..) {
+            let (page, first) = (std::mem::take(&mut pages[number]), (number * PAGE_WORDS) as u32);
+            Run::of_bits(first, page.written).for_each(|run| run.append_to(&mut written));
+            Run::of_bits(first, page.written & !page.read_first).for_each(|run| run.append_to(&mut fresh));
+        }
+        (written, fresh)
+    }
+
+    pub fn take_atomics(&mut self) -> Vec<AtomicCall> {
+        self.atomics.sort_by_key(|call| call.item);
+        std::mem::take(&mut self.atomics)
+    }
+}
+
+impl Observer for Footprint {
+    fn watches(&self) -> Watch {
+        Watch { globals: true, inputs: self.aliased, ..Watch::default() }
+    }
+
+    fn observe(&mut self, at: &At, event: &Event, _: &mut Findings) {
+        let Event::Access(access) = event else { return };
+        if matches!(at.kernel.parameters()[access.parameter].kind, ParameterKind::Local { .. }) {
+            return;
+        }
+        let argument = self.argument_of[access.parameter];
+        // Storing part of a word keeps the rest of it, which counts as reading it.
+        let reads = !matches!(access.kind, AccessKind::Store) || access.element_bytes < 4;
+        let writes = !matches!(access.kind, AccessKind::Load);
+        let mut mark = |bytes: Range<usize>| {
+            self.marks[argument].mark(bytes.start / 4..bytes.end.div_ceil(4), reads, writes)
+        };
+        let leading = at.active.trailing_ones();
+        match access.indices {
+            Indices::Uniform(_) => mark(access.bytes(0)),
+            Indices::Row(_) if leading == at.active.count_ones() => {
+                mark(access.bytes(0).start..access.bytes(leading as usize - 1).end);
+            }
+            _ => lanes_of(at.active).for_each(|lane| mark(access.bytes(lane))),
+        }
+        if let AccessKind::Atomic { op, operands, results } = access.kind {
+            let first_item = at.group * at.grid.group_items() + at.subgroup * at.kernel.width;
+            self.atomics.extend(lanes_of(at.active).map(|lane| AtomicCall {
+                item: first_item + lane as u32,
+                parameter: argument as u32,
+                word: (access.bytes(lane).start / 4) as u32,
+                op,
+                operand: operands[lane],
+                result: results[lane],
+            }));
+        }
+    }
+}

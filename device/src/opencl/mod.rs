@@ -1,0 +1,276 @@
+//! The OpenCL back end.
+
+mod compiler;
+mod discovery;
+mod guarded;
+mod pins;
+mod stream;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use opencl3::context::Context;
+
+use crate::{
+    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Grid, Launch, Observation, Patch, Queue, Result,
+    Trespass,
+};
+use compiler::Compiler;
+pub use discovery::{Adapter, Kind, Subgroups, adapters};
+use guarded::{Guarded, Inspector};
+use stream::{Argument, Memory, NdRange, Stream};
+
+/// Names the call in an OpenCL error.
+trait Call<T> {
+    fn call(self, call: &str) -> Result<T>;
+}
+
+impl<T> Call<T> for opencl3::Result<T> {
+    fn call(self, call: &str) -> Result<T> {
+        self.map_err(|error| Error::Call { call: call.into(), error: error.to_string() })
+    }
+}
+
+/// How an [`OpenCl`] device runs kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// By default, the best way that the device offers.
+    pub subgroups: Option<Subgroups>,
+    /// How long one command may take.
+    pub timeout: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { subgroups: None, timeout: Duration::from_secs(60) }
+    }
+}
+
+/// The stream for the device's own work. The user's queues follow it.
+const OWN: usize = 0;
+
+/// Runs kernels' OpenCL twins on a real device.
+pub struct OpenCl {
+    adapter: Adapter,
+    subgroups: Subgroups,
+    timeout: Duration,
+    serial: u64,
+    buffers_made: u32,
+    // Fields drop in order: the queues drain first, and the context goes last.
+    streams: Vec<Stream>,
+    buffers: HashMap<Buffer, Guarded>,
+    inspector: Option<Inspector>,
+    compiler: Compiler,
+    context: Context,
+}
+
+impl OpenCl {
+    /// Opens one of the [`adapters`].
+    pub fn open(adapter: &Adapter, options: Options) -> Result<Self> {
+        let subgroups = options.subgroups.unwrap_or(adapter.subgroups[0]);
+        if !adapter.subgroups.contains(&subgroups) {
+            return Err(Error::Unavailable(format!("{} does not offer {subgroups} subgroups", adapter.name)));
+        }
+        let context = Context::from_device(&adapter.device).call("clCreateContext")?;
+        Ok(Self {
+            adapter: adapter.clone(),
+            subgroups,
+            timeout: options.timeout,
+            serial: 0,
+            buffers_made: 0,
+            streams: vec![Stream::new(&context, options.timeout)?],
+            buffers: HashMap::new(),
+            inspector: None,
+            compiler: Compiler::new(adapter, subgroups),
+            context,
+        })
+    }
+
+    /// The device that was opened.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// How it gets its subgroups.
+    pub fn subgroups(&self) -> Subgroups {
+        self.subgroups
+    }
+
+    fn stream_of(&self, queue: Queue) -> Result<usize> {
+        Some(queue.0 as usize + 1)
+            .filter(|&stream| stream < self.streams.len())
+            .ok_or_else(|| queue.unknown())
+    }
+
+    /// Starts a command on a stream, and returns its serial.
+    fn begin(&mut self, stream: usize) -> u64 {
+        self.serial += 1;
+        self.streams[stream].serial = self.serial;
+        self.serial
+    }
+
+    fn execute(&mut self, on: usize, command: Command) -> Result<()> {
+        let Self { context, buffers, streams, inspector, .. } = self;
+        let stream = &mut streams[on];
+        match command {
+            Command::Write { buffer, patch } => match *patch.runs() {
+                [run] => find(buffers, buffer)?.write(stream, run.start as usize, patch.into_words()),
+                _ => inspector_of(inspector, context)?.apply(context, stream, find(buffers, buffer)?, &patch),
+            },
+            Command::Fill { buffer, offset, len, value } => {
+                find(buffers, buffer)?.fill(stream, offset as usize, len as usize, value)
+            }
+            Command::Copy { from, to, len } => {
+                let [source, target] = buffers.get_disjoint_mut([&from.0, &to.0]);
+                let (source, target) =
+                    (source.ok_or_else(|| from.0.unknown())?, target.ok_or_else(|| to.0.unknown())?);
+                target.forget_standing();
+                stream.copy((&source.data, from.1 as usize), (&mut target.data, to.1 as usize), len as usize)
+            }
+            Command::Launch(launch) => {
+                launch
+                    .buffers()
+                    .try_for_each(|(_, buffer)| find(buffers, buffer).map(Guarded::forget_standing))?;
+                self.launch(on, &launch, None)
+            }
+        }
+    }
+
+    fn launch(&mut self, on: usize, launch: &Launch, pins: Option<&Memory>) -> Result<()> {
+        let (descriptor, grid) = (&launch.kernel, launch.grid);
+        let (name, width) = (descriptor.name(), descriptor.signature.width);
+        if descriptor.program.uses_header && grid != Grid::linear(grid.groups[0], width) {
+            return Err(Error::Invalid(format!("{name} needs a line of work-groups of one subgroup each")));
+        }
+        let kernel = self.compiler.kernel(&self.context, descriptor, pins.is_some())?;
+        let argument = |arg: &Arg| match *arg {
+            Arg::Buffer(buffer) => {
+                self.buffers.get(&buffer).map(|it| Argument::Memory(&it.data)).ok_or(buffer)
+            }
+            Arg::Scalar(value) => Ok(Argument::Scalar(value)),
+        };
+        let args = launch.args.iter().map(argument).chain(pins.map(|table| Ok(Argument::Memory(table))));
+        let args = args.collect::<std::result::Result<Vec<_>, Buffer>>().map_err(Buffer::unknown)?;
+
+        let ([groups, rows, layers], [items, height, depth]) =
+            (grid.groups.map(|n| n as usize), grid.group_size.map(|n| n as usize));
+        let pack = self.compiler.pack(descriptor) as usize;
+        let packed = groups - groups % pack;
+        // Subgroups that do not fill a packed work-group go in a second launch.
+        for (first, count, per_group) in [(0, packed, pack), (packed, groups - packed, groups - packed)] {
+            if count > 0 {
+                let (global, local) =
+                    ([count * items, rows * height, layers * depth], [per_group * items, height, depth]);
+                self.streams[on].launch(
+                    name,
+                    &kernel,
+                    &args,
+                    NdRange([first * items, 0, 0], global, local),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn find(buffers: &mut HashMap<Buffer, Guarded>, buffer: Buffer) -> Result<&mut Guarded> {
+    buffers.get_mut(&buffer).ok_or_else(|| buffer.unknown())
+}
+
+/// Built on first need, so that plain drawing does not pay for it.
+fn inspector_of<'a>(inspector: &'a mut Option<Inspector>, context: &Context) -> Result<&'a mut Inspector> {
+    match inspector {
+        Some(inspector) => Ok(inspector),
+        None => Ok(inspector.insert(Inspector::new(context)?)),
+    }
+}
+
+impl Device for OpenCl {
+    fn name(&self) -> &str {
+        &self.adapter.name
+    }
+
+    fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
+        Buffer::check_length(name, words)?;
+        let buffer = Buffer { id: self.buffers_made, words };
+        self.buffers.insert(buffer, Guarded::new(&self.context, &mut self.streams[OWN], words as usize)?);
+        self.buffers_made += 1;
+        Ok(buffer)
+    }
+
+    fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
+        // OpenCL keeps the memory until the commands that use it have run.
+        self.buffers.remove(&buffer).map(drop).ok_or_else(|| buffer.unknown())
+    }
+
+    fn create_queue(&mut self) -> Result<Queue> {
+        self.streams.push(Stream::new(&self.context, self.timeout)?);
+        Ok(Queue(self.streams.len() as u32 - 2))
+    }
+
+    fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
+        command.check()?;
+        let stream = self.stream_of(queue)?;
+        let mut events = Vec::new();
+        for event in waits.iter().filter(|event| event.queue != queue) {
+            events.extend(self.streams[self.stream_of(event.queue)?].export(event.serial)?);
+        }
+        let serial = self.begin(stream);
+        if !events.is_empty() {
+            self.streams[stream].wait_for(&events)?;
+        }
+        if !command.is_empty() {
+            self.execute(stream, command)?;
+        }
+        Ok(Event { queue, serial })
+    }
+
+    fn wait(&mut self, event: Event) -> Result<Duration> {
+        let stream = self.stream_of(event.queue)?;
+        self.streams[stream].wait(event.serial)
+    }
+
+    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
+        buffer.check_range(offset, into.len())?;
+        let stream = self.stream_of(queue)?;
+        self.streams[stream].read(&find(&mut self.buffers, buffer)?.data, offset as usize, into)
+    }
+
+    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
+        launch.check()?;
+        self.streams.iter_mut().try_for_each(|stream| stream.wait(u64::MAX).map(drop))?;
+        for (_, buffer) in launch.buffers() {
+            find(&mut self.buffers, buffer)?.take_standing(&self.context, &mut self.streams[OWN])?;
+        }
+        // With no atomics to pin, the production build already is the pinned one.
+        let pins = pins.filter(|calls| calls.is_empty() || launch.kernel.program.uses_header);
+        let items = launch.grid.items();
+        let table =
+            pins.filter(|calls| !calls.is_empty() && items > 0).map(|calls| pins::table(items, calls));
+        let table = table.map(|table| stream::allocate_with(&self.context, &table)).transpose()?;
+
+        let serial = self.begin(OWN);
+        self.launch(OWN, launch, table.as_ref())?;
+        let (count, stream) = (launch.args.len(), &mut self.streams[OWN]);
+        let mut observation = Observation {
+            written: vec![Patch::default(); count],
+            fresh: vec![Vec::new(); count],
+            pinned: pins.is_some(),
+            elapsed: stream.wait(serial)?,
+            ..Observation::default()
+        };
+        if let Some(table) = &table {
+            let mut ranges = vec![0; 2 * items as usize];
+            stream.read(table, 0, &mut ranges)?;
+            observation.unpinned_item = pins::first_deviant(&ranges);
+        }
+        let inspector = inspector_of(&mut self.inspector, &self.context)?;
+        for (parameter, buffer) in launch.buffers() {
+            let changes = inspector.changes(stream, find(&mut self.buffers, buffer)?)?;
+            observation.written[parameter] = changes.patch;
+            let trespass = changes.trespass.map(|(word, value)| Trespass { parameter, word, value });
+            observation.trespass = observation.trespass.or(trespass);
+        }
+        Ok(observation)
+    }
+}

@@ -1,0 +1,190 @@
+//! One command queue, with the commands that are still in flight on it.
+#![allow(unsafe_code, reason = "OpenCL cannot check arguments, or how long host memory lives")]
+
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::time::Duration;
+
+use crossbeam::channel::{self, Sender};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::error_codes::ClError;
+use opencl3::event::{CL_COMPLETE, Event};
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_int};
+
+use super::Call;
+use crate::{Error, Result};
+
+pub type Memory = Buffer<u32>;
+const WORD: usize = size_of::<u32>();
+
+pub fn allocate(context: &Context, words: usize) -> Result<Memory> {
+    // SAFETY: no host pointer is given.
+    unsafe { Memory::create(context, CL_MEM_READ_WRITE, words, std::ptr::null_mut()) }.call("clCreateBuffer")
+}
+
+pub fn allocate_with(context: &Context, words: &[u32]) -> Result<Memory> {
+    let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    // SAFETY: the runtime only reads the words, and is done with them when the call returns.
+    unsafe { Memory::create(context, flags, words.len(), words.as_ptr().cast_mut().cast()) }
+        .call("clCreateBuffer")
+}
+
+pub fn part_of(memory: &Memory, offset: usize, words: usize) -> Result<Memory> {
+    // SAFETY: the runtime checks the range, and keeps the parent alive.
+    unsafe { memory.create_sub_buffer(CL_MEM_READ_WRITE, offset, words) }.call("clCreateSubBuffer")
+}
+
+pub enum Argument<'a> {
+    Memory(&'a Memory),
+    Scalar(u32),
+}
+
+/// Global offset, global size and local size.
+pub struct NdRange(pub [usize; 3], pub [usize; 3], pub [usize; 3]);
+
+impl NdRange {
+    /// At least `items`, in whole groups of one size, so that a runtime compiles the kernel once.
+    pub fn at_least(items: usize) -> Self {
+        Self([0; 3], [items.next_multiple_of(64), 1, 1], [64, 1, 1])
+    }
+}
+
+struct InFlight {
+    serial: u64,
+    name: String,
+    event: Event,
+    /// An upload's words, which the runtime may read until the event completes.
+    _words: Vec<u32>,
+}
+
+pub struct Stream {
+    queue: CommandQueue,
+    in_flight: VecDeque<InFlight>,
+    timeout: Duration,
+    /// The device command that the next calls belong to.
+    pub serial: u64,
+}
+
+impl Stream {
+    pub fn new(context: &Context, timeout: Duration) -> Result<Self> {
+        let queue =
+            CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE).call("clCreateCommandQueue")?;
+        Ok(Self { queue, in_flight: VecDeque::new(), timeout, serial: 0 })
+    }
+
+    fn track(&mut self, name: &str, event: opencl3::Result<Event>, words: Vec<u32>) -> Result<()> {
+        self.in_flight.push_back(InFlight {
+            serial: self.serial,
+            name: name.into(),
+            event: event.call(name)?,
+            _words: words,
+        });
+        Ok(())
+    }
+
+    /// An event that another queue can wait on, or none if the command is known to be done.
+    pub fn export(&self, serial: u64) -> Result<Option<cl_event>> {
+        self.queue.flush().call("clFlush")?;
+        Ok(self.in_flight.iter().rfind(|command| command.serial <= serial).map(|command| command.event.get()))
+    }
+
+    pub fn wait_for(&mut self, events: &[cl_event]) -> Result<()> {
+        // SAFETY: the events are alive in their own streams.
+        let event = unsafe { self.queue.enqueue_barrier_with_wait_list(events) };
+        self.track("clEnqueueBarrierWithWaitList", event, Vec::new())
+    }
+
+    pub fn write(&mut self, memory: &mut Memory, offset: usize, words: Vec<u32>) -> Result<()> {
+        // SAFETY: the words are kept until the event completes.
+        let event =
+            unsafe { self.queue.enqueue_write_buffer(memory, CL_NON_BLOCKING, offset * WORD, &words, &[]) };
+        self.track("clEnqueueWriteBuffer", event, words)
+    }
+
+    pub fn fill(&mut self, memory: &mut Memory, offset: usize, len: usize, value: u32) -> Result<()> {
+        // SAFETY: the runtime copies the pattern and checks the range.
+        let event =
+            unsafe { self.queue.enqueue_fill_buffer(memory, &[value], offset * WORD, len * WORD, &[]) };
+        self.track("clEnqueueFillBuffer", event, Vec::new())
+    }
+
+    pub fn copy(&mut self, from: (&Memory, usize), to: (&mut Memory, usize), len: usize) -> Result<()> {
+        // SAFETY: the runtime checks both ranges.
+        let event = unsafe {
+            self.queue.enqueue_copy_buffer(from.0, to.0, from.1 * WORD, to.1 * WORD, len * WORD, &[])
+        };
+        self.track("clEnqueueCopyBuffer", event, Vec::new())
+    }
+
+    pub fn launch(&mut self, name: &str, kernel: &Kernel, args: &[Argument], range: NdRange) -> Result<()> {
+        for (at, arg) in (0..).zip(args) {
+            // SAFETY: the runtime copies the value, and refuses one of the wrong size.
+            unsafe {
+                match arg {
+                    Argument::Memory(memory) => kernel.set_arg(at, &memory.get()),
+                    Argument::Scalar(value) => kernel.set_arg(at, value),
+                }
+            }
+            .call(&format!("setting argument {at} of {name}"))?;
+        }
+        let [offset, global, local] = [&range.0, &range.1, &range.2].map(|sizes| sizes.as_ptr());
+        // SAFETY: each array has three entries. What the kernel then does is its author's to answer for.
+        let event =
+            unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, offset, global, local, &[]) };
+        self.track(&format!("the launch of {name}"), event, Vec::new())
+    }
+
+    pub fn read(&mut self, memory: &Memory, offset: usize, into: &mut [u32]) -> Result<()> {
+        self.wait(u64::MAX)?;
+        if !into.is_empty() {
+            // SAFETY: the call blocks until the words are there.
+            unsafe { self.queue.enqueue_read_buffer(memory, CL_BLOCKING, offset * WORD, into, &[]) }
+                .call("clEnqueueReadBuffer")?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the commands up to `serial`, and returns how long that one ran.
+    pub fn wait(&mut self, serial: u64) -> Result<Duration> {
+        self.queue.flush().call("clFlush")?;
+        let mut nanoseconds = 0;
+        while let Some(command) = self.in_flight.front().filter(|command| command.serial <= serial) {
+            self.await_completion(command)?;
+            if command.serial == serial {
+                let (start, end) =
+                    (command.event.profiling_command_start(), command.event.profiling_command_end());
+                nanoseconds += end.unwrap_or(0).saturating_sub(start.unwrap_or(u64::MAX));
+            }
+            self.in_flight.pop_front();
+        }
+        Ok(Duration::from_nanos(nanoseconds))
+    }
+
+    fn await_completion(&self, command: &InFlight) -> Result<()> {
+        extern "C" fn completed(_: cl_event, status: cl_int, sender: *mut c_void) {
+            // SAFETY: the pointer is the box made below, and the runtime calls back once.
+            let _ = unsafe { Box::<Sender<cl_int>>::from_raw(sender.cast()) }.send(status);
+        }
+        let mut status = command.event.command_execution_status().call("clGetEventInfo")?.0;
+        if status > CL_COMPLETE {
+            let (sender, receiver) = channel::bounded::<cl_int>(1);
+            let sender = Box::into_raw(Box::new(sender));
+            command.event.set_callback(CL_COMPLETE, completed, sender.cast()).call("clSetEventCallback")?;
+            let hung = |_| Error::Hung { command: command.name.clone(), timeout: self.timeout };
+            status = receiver.recv_timeout(self.timeout).map_err(hung)?;
+        }
+        if status < CL_COMPLETE { Err(ClError(status)).call(&command.name) } else { Ok(()) }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.wait(u64::MAX).is_err() {
+            // The runtime may still read the uploads.
+            std::mem::forget(std::mem::take(&mut self.in_flight));
+        }
+    }
+}

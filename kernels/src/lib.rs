@@ -1,0 +1,100 @@
+//! Skia Compute's kernels, each a Rust port beside its OpenCL C twin; the [`layout`] of their data;
+//! and the invariants that a [`Ledger`] checks after each.
+//!
+//! A path is staged by the host and copied into the block pool. Fills of paths are expanded to
+//! batches of segments, rasterized to subblocks of edge pieces, sorted, and built into rasters by
+//! `prefix`. Placed rasters become keys that are sorted by tile and layer, and rendered.
+
+mod invariants;
+pub mod layout;
+mod meaning;
+mod programs;
+mod twins;
+
+use std::sync::{Arc, LazyLock};
+
+use skc_device::{Descriptor, Meaning, Shaper};
+
+pub use invariants::{Ledger, RELEASED};
+pub use programs::{headers, stand_in};
+
+use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
+use twins::*;
+
+/// The version of the layouts. A trace made with another can only replay its own source.
+pub const LAYOUT_VERSION: u32 = 1;
+
+/// A kernel's descriptor, made on first use.
+pub type Kernel = LazyLock<Arc<Descriptor>>;
+
+macro_rules! kernels {
+    ($($(#[$doc:meta])* $name:ident: $port:expr, $program:ident, $shaper:expr, $meaning:expr $(, $status:literal)?;)*) => {
+        $(
+            $(#[$doc])*
+            pub static $name: Kernel = LazyLock::new(|| {
+                let descriptor = Descriptor::new($port, &programs::$program, $shaper).with_meaning($meaning);
+                Arc::new(descriptor $(.with_status($status, COUNTER_STATUS))?)
+            });
+        )*
+
+        /// Every kernel, in the order of a frame.
+        pub fn all() -> Vec<Arc<Descriptor>> {
+            vec![$(Arc::clone(&$name)),*]
+        }
+    };
+}
+
+use Shaper::{Chunks, PerLane, PerSubgroup};
+const EXACT: Meaning = Meaning::EXACT;
+
+kernels! {
+    /// Puts new blocks in the ring. A unit of work is a block.
+    BLOCK_POOL_INIT_IDS: block_pool_init::INIT_IDS, BLOCK_POOL_INIT, PerLane, EXACT;
+    /// Sets the pool's counters. One unit.
+    BLOCK_POOL_INIT_ATOMICS: block_pool_init::INIT_ATOMICS, BLOCK_POOL_INIT, PerSubgroup, EXACT;
+    /// Takes blocks for staged paths. One unit.
+    PATHS_ALLOC: paths_copy::ALLOC, PATHS_COPY, PerSubgroup, EXACT, "counters";
+    /// Copies staged paths into the pool. A unit is a block.
+    PATHS_COPY: paths_copy::COPY, PATHS_COPY, PerSubgroup, EXACT;
+    /// Makes a rasterize command for each batch of each fill. A unit is a fill.
+    FILLS_EXPAND: fills_expand::KERNEL, FILLS_EXPAND, PerSubgroup, meaning::FILLS_EXPAND;
+    /// Rasterizes batches of any type. A unit is a command.
+    RASTERIZE_ALL: rasterize::ALL, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Rasterizes the batches of lines, and skips the rest.
+    RASTERIZE_LINES: rasterize::LINES, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Rasterizes the batches of quadratic curves.
+    RASTERIZE_QUADS: rasterize::QUADS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Rasterizes the batches of cubic curves.
+    RASTERIZE_CUBICS: rasterize::CUBICS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Rasterizes the batches of rational quadratic curves.
+    RASTERIZE_RAT_QUADS: rasterize::RAT_QUADS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Rasterizes the batches of rational cubic curves.
+    RASTERIZE_RAT_CUBICS: rasterize::RAT_CUBICS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
+    /// Counts the digits of a sorting pass. A unit is a key.
+    SORT_COUNT: sort::COUNT, SORT, Chunks(SORT_CHUNK), EXACT;
+    /// Sums those counts. A unit is a digit.
+    SORT_SCAN: sort::SCAN, SORT, PerLane, EXACT;
+    /// Moves the keys of a sorting pass. A unit is a key.
+    SORT_SCATTER: sort::SCATTER, SORT, Chunks(SORT_CHUNK), EXACT;
+    /// Counts each raster's blocks and keys. A unit is a key.
+    SEGMENT_TTRK: segment_ttrk::KERNEL, SEGMENT_TTRK, Chunks(SLAB_KEYS), EXACT;
+    /// Takes the blocks for rasters' heads, nodes and prefixes. A unit is a raster.
+    RASTERS_ALLOC: rasters_alloc::KERNEL, RASTERS_ALLOC, PerLane, meaning::RASTERS_ALLOC, "counters";
+    /// Builds rasters. A unit is a raster.
+    PREFIX: prefix::KERNEL, PREFIX, PerSubgroup, EXACT;
+    /// Makes a composition's keys. A unit is a placed raster.
+    PLACE: place::KERNEL, PLACE, PerSubgroup, meaning::PLACE, "counters";
+    /// Finds each tile's first key. A unit is a key.
+    SEGMENT_TTCK: segment_ttck::KERNEL, SEGMENT_TTCK, Chunks(SLAB_KEYS), EXACT;
+    /// Paints tiles. A unit is a tile.
+    RENDER: render::KERNEL, RENDER, PerSubgroup, EXACT;
+    /// Frees paths. A unit is a path.
+    PATHS_RECLAIM: paths_reclaim::KERNEL, PATHS_RECLAIM, PerLane, meaning::RECLAIM;
+    /// Frees rasters. A unit is a raster.
+    RASTERS_RECLAIM: rasters_reclaim::KERNEL, RASTERS_RECLAIM, PerLane, meaning::RECLAIM;
+}
+
+/// The kernel with this short name.
+pub fn find(name: &str) -> Option<Arc<Descriptor>> {
+    all().into_iter().find(|kernel| kernel.name() == name)
+}

@@ -1,0 +1,74 @@
+// Turning a batch of segments into subblocks of TTS, each with a key: the segments are flattened to
+// lines, which are clipped, cut at pixel borders and packed by tile.
+
+#include "skc/subgroups.h"
+#include "skc/layout.h"
+#include "expansion.h"
+#include "pool.h"
+
+typedef struct {
+    global uint *counters;
+    global uint *bp_elems;
+    global const uint *bp_ids;
+    uint bp_mask;
+    global uint2 *ttrks;
+    uint capacity;
+    global const uint *fills;
+    global const uint2 *cmds;
+    local uint *staged;
+    local uint *tiles;
+} Args;
+
+#include "rasterize/segments.h"
+#include "rasterize/flatten.h"
+#include "rasterize/clip.h"
+#include "rasterize/cut.h"
+#include "rasterize/pack.h"
+
+// Runs one command, unless `only` names another type than its batch has.
+SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
+    uint2 command = args.cmds[sg.index];
+    uint entry = command.lo, fill = command.hi * FILL_WORDS;
+    uint tag = get(args.bp_elems[entry], ENTRY_TAG);
+    if (only != NONE && only != tag)
+        return;
+    Curves curves = load_curves(sg, args, entry, fill);
+    float4 clip = load_clip(args, fill);
+    Packer packer = start_packing(sg, args, fill);
+
+    uint count = tag == TAG_LINE ? 1 : line_count(curves);
+    Expansion lines = expand(sg, count);
+    for (uint first_line = 0; first_line < lines.total; first_line += 8) {
+        float4 line = tag == TAG_LINE ? curves.chord : flatten(sg, curves, count, lines, first_line);
+        uint parts = sg_any(sg, is_cut_by(line, clip)) ? 3 : 1;
+        for (uint part = 0; part < parts; part++) {
+            int4 edge = clip_part(line, clip, part, parts);
+            Expansion pieces = expand(sg, piece_count(edge));
+            for (uint first_piece = 0; first_piece < pieces.total; first_piece += 8) {
+                Piece piece = piece_of(sg, edge, items(sg, pieces, first_piece));
+                pack(sg, args, &packer, piece);
+            }
+        }
+        if (packer.hopeless)
+            break;
+    }
+    finish_packing(sg, args, &packer);
+}
+
+#define VARIANT(name, only)                                                                                    \
+    SKC_KERNEL name(global uint *counters, global uint *bp_elems, global const uint *bp_ids, uint bp_mask,     \
+                    global uint2 *ttrks, uint capacity, global const uint *fills,                              \
+                    global const uint2 *cmds SKC_PINS) {                                                       \
+        SKC_BEGIN(sg);                                                                                         \
+        SKC_LOCAL(uint, staged, 128);                                                                          \
+        SKC_LOCAL(uint, tiles, 16);                                                                            \
+        Args args = {counters, bp_elems, bp_ids, bp_mask, ttrks, capacity, fills, cmds, staged, tiles};        \
+        rasterize(sg, args, only);                                                                             \
+    }
+
+VARIANT(skc_kernel_rasterize_all, NONE)
+VARIANT(skc_kernel_rasterize_lines, TAG_LINE)
+VARIANT(skc_kernel_rasterize_quads, TAG_QUAD)
+VARIANT(skc_kernel_rasterize_cubics, TAG_CUBIC)
+VARIANT(skc_kernel_rasterize_rat_quads, TAG_RAT_QUAD)
+VARIANT(skc_kernel_rasterize_rat_cubics, TAG_RAT_CUBIC)

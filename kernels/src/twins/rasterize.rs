@@ -1,0 +1,86 @@
+//! Turning a batch of segments into subblocks of TTS, each with a key: the segments are flattened to
+//! lines, which are clipped, cut at pixel borders and packed by tile.
+
+mod clip;
+mod cut;
+mod flatten;
+mod pack;
+mod segments;
+
+use skc_sim::{Global, Input, Kernel, Local, Mode, Subgroup, arguments, kernel};
+
+use super::expansion::{expand, items};
+use crate::layout::*;
+use clip::{clip_part, is_cut_by, load_clip};
+use cut::{piece_count, piece_of};
+use flatten::{flatten, line_count};
+use pack::{finish_packing, pack, start_packing};
+use segments::load_curves;
+
+arguments! {
+    struct Args {
+        counters: Global<u32>,
+        bp_elems: Global<u32>,
+        bp_ids: Input<u32>,
+        bp_mask: u32,
+        ttrks: Global<u64>,
+        capacity: u32,
+        fills: Input<u32>,
+        cmds: Input<u64>,
+        staged: Local<u32, 128>,
+        tiles: Local<u32, 16>,
+    }
+}
+
+macro_rules! variants {
+    ($($constant:ident $name:ident $only:expr,)*) => {$(
+        pub const $constant: Kernel = kernel!($name, Args, width = 8, group = 8);
+
+        #[inline(always)]
+        fn $name<M: Mode>(sg: Subgroup<M>, args: Args) {
+            rasterize(sg, args, $only);
+        }
+    )*};
+}
+
+variants! {
+    ALL rasterize_all NONE,
+    LINES rasterize_lines TAG_LINE,
+    QUADS rasterize_quads TAG_QUAD,
+    CUBICS rasterize_cubics TAG_CUBIC,
+    RAT_QUADS rasterize_rat_quads TAG_RAT_QUAD,
+    RAT_CUBICS rasterize_rat_cubics TAG_RAT_CUBIC,
+}
+
+/// Runs one command, unless `only` names another type than its batch has.
+#[inline(always)]
+fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args, only: u32) {
+    let command = sg.load_uniform(args.cmds, sg.index());
+    let (entry, fill) = (command as u32, ((command >> 32) as u32).wrapping_mul(FILL_WORDS));
+    let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));
+    if only != NONE && only != tag {
+        return;
+    }
+    let curves = load_curves(sg, args, entry, fill);
+    let clip = load_clip(sg, args, fill);
+    let mut packer = start_packing(sg, args, fill);
+
+    let count = if tag == TAG_LINE { sg.splat(1) } else { line_count(curves) };
+    let lines = expand(sg, count);
+    for first_line in (0..lines.total).step_by(8) {
+        let line = if tag == TAG_LINE { curves.chord } else { flatten(sg, curves, count, lines, first_line) };
+        let parts = if sg.any(is_cut_by(line, clip)) { 3 } else { 1 };
+        for part in 0..parts {
+            let edge = clip_part(line, clip, part, parts);
+            let pieces = expand(sg, piece_count(edge));
+            for first_piece in (0..pieces.total).step_by(8) {
+                let piece = piece_of(sg, edge, items(sg, pieces, first_piece));
+                pack(sg, args, &mut packer, piece);
+            }
+        }
+        if packer.hopeless {
+            break;
+        }
+    }
+    finish_packing(sg, args, &mut packer);
+}

@@ -1,0 +1,69 @@
+//! Clipping lines without changing any winding inside the clip.
+//!
+//! What lies above or below is dropped. What lies to the left or right is pressed flat against that
+//! side, so a line becomes up to three: down one side, across, and down the other.
+
+use skc_sim::{F32, I32, Mask, Mode, Subgroup};
+
+use super::Args;
+use super::segments::Line;
+use crate::layout::*;
+
+/// x0, y0, x1, y1, in whole subpixels.
+pub type Edge<M> = [I32<M>; 4];
+
+#[inline(always)]
+pub fn load_clip<M: Mode>(sg: Subgroup<M>, args: Args, fill: u32) -> Line<M> {
+    let mut clip = [sg.splat(0.0); 4];
+    for (at, side) in (0..).zip(&mut clip) {
+        let given: f32 = sg.load_uniform(args.fills.cast(), fill + FILL_CLIP + at);
+        *side = sg.splat(given).clamp(0.0, (MAX_SIDE as i32 * SUBPIXELS) as f32);
+    }
+    clip
+}
+
+/// Level lines have no effect, wherever they lie.
+#[inline(always)]
+pub fn is_cut_by<M: Mode>([x0, y0, x1, y1]: Line<M>, [left, top, right, bottom]: Line<M>) -> Mask<M> {
+    y0.ne(y1) & (x0.min(x1).lt(left) | y0.min(y1).lt(top) | x0.max(x1).gt(right) | y0.max(y1).gt(bottom))
+}
+
+/// The line's `v` where its `u` is `at`, reckoned from the nearer end: the other may be very far away.
+#[inline(always)]
+fn intercept<M: Mode>([u0, v0, u1, v1]: Line<M>, at: F32<M>) -> F32<M> {
+    let from_start = (at - u0).abs().le((at - u1).abs());
+    let (u, v) = (from_start.select(u0, u1), from_start.select(v0, v1));
+    (v + (at - u) / (u1 - u0) * (v1 - v0)).clamp(v0.min(v1), v0.max(v1))
+}
+
+#[inline(always)]
+fn round<M: Mode>(value: F32<M>) -> I32<M> {
+    value.rint().cast()
+}
+
+/// One of the `parts` that a line becomes. With one part, the line must not be cut by the clip.
+#[inline(always)]
+pub fn clip_part<M: Mode>(
+    line: Line<M>,
+    [left, top, right, bottom]: Line<M>,
+    part: u32,
+    parts: u32,
+) -> Edge<M> {
+    let [x0, y0, x1, y1] = line;
+    let (start_y, end_y) = (y0.clamp(top, bottom), y1.clamp(top, bottom));
+    if parts == 1 {
+        return [round(x0.clamp(left, right)), round(start_y), round(x1.clamp(left, right)), round(end_y)];
+    }
+    let start_x = start_y.eq(y0).select(x0, intercept([y0, x0, y1, x1], start_y));
+    let end_x = end_y.eq(y1).select(x1, intercept([y0, x0, y1, x1], end_y));
+    let (enter_x, leave_x) = (start_x.clamp(left, right), end_x.clamp(left, right));
+    let (low, high) = (start_y.min(end_y), start_y.max(end_y));
+    let enter_y = enter_x.eq(start_x).select(start_y, intercept(line, enter_x).clamp(low, high));
+    let leave_y = leave_x.eq(end_x).select(end_y, intercept(line, leave_x).clamp(low, high));
+    let [x0, y0, x1, y1] = match part {
+        0 => [enter_x, start_y, enter_x, enter_y],
+        1 => [enter_x, enter_y, leave_x, leave_y],
+        _ => [leave_x, leave_y, leave_x, end_y],
+    };
+    [round(x0), round(y0), round(x1), round(y1)]
+}

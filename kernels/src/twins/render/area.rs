@@ -1,0 +1,78 @@
+//! Adding up a layer's keys in the tile to each pixel's signed area.
+
+use skc_sim::{I32, Mode, Subgroup};
+
+use super::Args;
+use crate::layout::*;
+use crate::twins::tts::{tts_dy, tts_row};
+
+/// A place in the tile's sorted keys.
+pub struct Keys {
+    pub next: u32,
+    /// The tile, as in a key's high word.
+    pub tile: u32,
+    /// The next key's low word.
+    pub low: u32,
+}
+
+/// A pixel's area is `entering` plus, if there are edges, its row's `edges` up to its column.
+#[derive(Clone, Copy)]
+pub struct Area<M: Mode> {
+    pub entering: I32<M, 16>,
+    pub has_edges: bool,
+}
+
+#[inline(always)]
+pub fn no_area<M: Mode>(sg: Subgroup<M, 16>) -> Area<M> {
+    Area { entering: sg.splat(0), has_edges: false }
+}
+
+/// Loads the next key, and returns its layer: `NONE` once the tile has no more.
+#[inline(always)]
+pub fn next_layer<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys) -> u32 {
+    if keys.next >= args.key_count {
+        return NONE;
+    }
+    let key = sg.load_uniform(args.ttcks, keys.next);
+    let (low, high) = (key as u32, (key >> 32) as u32);
+    keys.low = low;
+    let layer = TTCK_LAYER_HIGH.get(high) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(low);
+    if TTCK_TILE.get(high ^ keys.tile) == 0 { layer } else { NONE }
+}
+
+/// Two lanes share a TTS: one adds the area to its right in its own pixel, the other the rest of its
+/// height in the next.
+#[inline(always)]
+fn add_edges<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: u32) {
+    let subblock = sg.when(sg.lane().lt(8)).load_row(args.bp_elems, id * SUBBLOCK_WORDS);
+    let (tts, spill) = (sg.shuffle(subblock, sg.lane() & 7), sg.lane() >> 3);
+    let x = TTS_TX.get(tts);
+    let left = (2 * (x & (SUBPIXELS as u32 - 1)) + TTS_SX.get(tts)).bitcast::<i32>();
+    let share = spill.eq(0).select(2 * SUBPIXELS - left, left);
+    let column = (x >> SUBPIXEL_BITS as u32) + spill;
+    sg.when(tts.ne(NONE)).atomic_add(args.edges, column * TILE_HEIGHT + tts_row(tts), tts_dy(tts) * share);
+}
+
+/// Takes all the keys of `layer`, which then becomes the following one.
+#[inline(always)]
+pub fn gather_area<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys, layer: &mut u32) -> Area<M> {
+    let (mut area, own) = (no_area(sg), *layer);
+    for column in 0..=TILE_WIDTH {
+        sg.store_row(args.edges, column * TILE_HEIGHT, 0);
+    }
+    sg.barrier();
+    while *layer == own {
+        let id = KEY_ID.get(keys.low);
+        if TTCK_PREFIX.get(keys.low) != 0 {
+            area.entering +=
+                sg.load_row(args.bp_elems, id * SUBBLOCK_WORDS).bitcast::<i32>() * (2 * SUBPIXELS);
+        } else {
+            add_edges(sg, args, id);
+            area.has_edges = true;
+        }
+        keys.next += 1;
+        *layer = next_layer(sg, args, keys);
+    }
+    sg.barrier();
+    area
+}

@@ -1,0 +1,19 @@
+//! The built-in checkers, an observer each.
+
+mod barrier_divergence;
+pub(crate) mod bounds;
+mod divergent_collective;
+mod lane_index;
+mod uninitialized;
+
+use crate::Observer;
+
+pub(crate) fn all() -> Vec<Box<dyn Observer + Send>> {
+    vec![
+        Box::new(bounds::Bounds),
+        Box::new(uninitialized::Uninitialized),
+        Box::new(divergent_collective::DivergentCollective),
+        Box::new(lane_index::LaneIndex),
+        Box::new(barrier_divergence::BarrierDivergence),
+    ]
+}

@@ -1,0 +1,281 @@
+//! Declaring a kernel: its parameters, its width and its body.
+#![allow(unsafe_code, reason = "binding an argument turns a region into an array")]
+
+use fearless_simd::dispatch;
+
+use crate::lanes::all_lanes;
+use crate::memory::storage::Region;
+use crate::mode::{Checked, Fast};
+use crate::run::thread::Thread;
+use crate::{Array, Element, Global, Input, Local, Mode, Subgroup};
+
+/// A kernel that the machine can launch. Make one with [`kernel!`](crate::kernel!).
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    /// The name of its function.
+    pub name: &'static str,
+    /// Lanes in a subgroup: 8, 16 or 32.
+    pub width: u32,
+    /// The number of work-items that its work-groups must have, if it requires one.
+    pub group_items: Option<u32>,
+    /// Whether a subgroup ever waits for one in another work-group.
+    pub waits: bool,
+    parameters: &'static [Parameter],
+    entry: fn(&Thread),
+}
+
+impl Kernel {
+    #[doc(hidden)]
+    pub const fn new<B: Body<N>, const N: usize>(name: &'static str) -> Self {
+        assert!(matches!(N, 8 | 16 | 32), "a subgroup has 8, 16 or 32 lanes");
+        let parameters = <B::Args<'static> as Arguments>::PARAMETERS;
+        Self {
+            name,
+            width: N as u32,
+            group_items: B::GROUP_ITEMS,
+            waits: false,
+            parameters,
+            entry: enter::<B, N>,
+        }
+    }
+
+    /// Marks the kernel as one that [`waits`](Self::waits), so that its subgroups take turns.
+    #[must_use]
+    pub const fn waiting(self) -> Self {
+        Self { waits: true, ..self }
+    }
+
+    /// Every field of its argument struct, local arrays included.
+    pub const fn parameters(&self) -> &'static [Parameter] {
+        self.parameters
+    }
+
+    /// The parameters that a launch supplies, in order.
+    pub fn arguments(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
+        self.parameters.iter().filter(|parameter| !matches!(parameter.kind, ParameterKind::Local { .. }))
+    }
+
+    /// The local memory that a work-group declares.
+    pub fn local_bytes(&self) -> usize {
+        self.parameters.iter().map(|parameter| parameter.kind.local_bytes()).sum()
+    }
+
+    /// The words that the model sets aside for a work-group's local arrays.
+    pub(crate) fn local_storage_words(&self) -> usize {
+        self.parameters.iter().map(|parameter| local_stride(parameter.kind.local_bytes())).sum::<usize>() / 4
+    }
+
+    pub(crate) fn run(&self, thread: &Thread) {
+        (self.entry)(thread);
+    }
+}
+
+/// Each local array starts on a cache line and has a spare element, where idle lanes' atomics land.
+const fn local_stride(bytes: usize) -> usize {
+    if bytes == 0 { 0 } else { (bytes + 16).next_multiple_of(64) }
+}
+
+/// One field of a kernel's argument struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// The field's name.
+    pub name: &'static str,
+    /// What it takes.
+    pub kind: ParameterKind,
+}
+
+/// What a [`Parameter`] takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// A buffer.
+    Buffer {
+        /// Whether the kernel may write it.
+        writable: bool,
+    },
+    /// A 32-bit value.
+    Scalar,
+    /// Nothing: the machine supplies a local array.
+    Local {
+        /// Its size.
+        bytes: usize,
+    },
+}
+
+impl ParameterKind {
+    const fn local_bytes(self) -> usize {
+        if let Self::Local { bytes } = self { bytes } else { 0 }
+    }
+}
+
+/// An argument as subgroups get it.
+#[derive(Clone, Copy)]
+pub(crate) struct Binding {
+    pub region: Region,
+    pub scalar: u32,
+}
+
+/// Hands out a subgroup's arguments, one parameter after another.
+#[doc(hidden)]
+pub struct Binder<'a> {
+    thread: &'a Thread<'a>,
+    next: usize,
+    local_offset: usize,
+}
+
+impl<'a> Binder<'a> {
+    #[inline(always)]
+    fn take(&mut self) -> (usize, Binding) {
+        self.next += 1;
+        (self.next - 1, self.thread.launch.bindings[self.next - 1])
+    }
+
+    #[inline(always)]
+    fn buffer<T: Element, S: crate::Space>(&mut self) -> Array<'a, T, S> {
+        let (parameter, binding) = self.take();
+        // SAFETY: the machine is borrowed mutably for the whole launch, and its buffers are aligned.
+        unsafe { Array::new(binding.region, parameter) }
+    }
+}
+
+/// A type that a field of [`arguments!`](crate::arguments!) can have.
+#[doc(hidden)]
+pub trait Bind<'a> {
+    const KIND: ParameterKind;
+    fn bind(binder: &mut Binder<'a>) -> Self;
+}
+
+impl<'a, T: Element> Bind<'a> for Input<'a, T> {
+    const KIND: ParameterKind = ParameterKind::Buffer { writable: false };
+
+    #[inline(always)]
+    fn bind(binder: &mut Binder<'a>) -> Self {
+        binder.buffer()
+    }
+}
+
+impl<'a, T: Element> Bind<'a> for Global<'a, T> {
+    const KIND: ParameterKind = ParameterKind::Buffer { writable: true };
+
+    #[inline(always)]
+    fn bind(binder: &mut Binder<'a>) -> Self {
+        binder.buffer()
+    }
+}
+
+impl<'a, T: Element, const LEN: usize> Bind<'a> for Local<'a, T, LEN> {
+    const KIND: ParameterKind = ParameterKind::Local { bytes: LEN * size_of::<T>() };
+
+    #[inline(always)]
+    fn bind(binder: &mut Binder<'a>) -> Self {
+        const { assert!(LEN > 0, "a local array needs an element") };
+        let (parameter, _) = binder.take();
+        let (all, offset, bytes) = (binder.thread.local, binder.local_offset, LEN * size_of::<T>());
+        binder.local_offset += local_stride(bytes);
+        assert!(binder.local_offset <= all.bytes, "a local array that the kernel did not declare");
+        let region =
+            Region { data: all.data.wrapping_add(offset), shadow: all.shadow.wrapping_add(offset), bytes };
+        // SAFETY: the array and its spare element lie in the group's storage, which outlives its threads.
+        unsafe { Array::new(region, parameter) }
+    }
+}
+
+macro_rules! scalars {
+    ($($type:ty)*) => {$(
+        impl<'a> Bind<'a> for $type {
+            const KIND: ParameterKind = ParameterKind::Scalar;
+
+            #[inline(always)]
+            fn bind(binder: &mut Binder<'a>) -> Self {
+                bytemuck::cast(binder.take().1.scalar)
+            }
+        }
+    )*};
+}
+
+scalars!(u32 i32 f32);
+
+#[doc(hidden)]
+pub trait Arguments<'a> {
+    const PARAMETERS: &'static [Parameter];
+    fn bind(binder: &mut Binder<'a>) -> Self;
+}
+
+#[doc(hidden)]
+pub trait Body<const N: usize> {
+    type Args<'a>: Arguments<'a>;
+    const GROUP_ITEMS: Option<u32>;
+    fn run<'a, M: Mode>(sg: Subgroup<'a, M, N>, args: Self::Args<'a>);
+}
+
+/// Runs one subgroup, in the build of the body that suits the launch's mode and the host's processor.
+fn enter<B: Body<N>, const N: usize>(thread: &Thread) {
+    #[inline(always)]
+    fn run<'a, B: Body<N>, M: Mode, const N: usize>(mode: M, thread: &'a Thread<'a>) {
+        // With whole subgroups the mask is a constant, and every test of it compiles away.
+        let whole = const { matches!(B::GROUP_ITEMS, Some(items) if items.is_multiple_of(N as u32)) };
+        let present = if whole { all_lanes(N) } else { thread.present & all_lanes(N) };
+        let args = Arguments::bind(&mut Binder { thread, next: 0, local_offset: 0 });
+        B::run(Subgroup::new(mode, thread, present), args);
+    }
+    let level = thread.launch.level;
+    if thread.monitor.is_some() {
+        dispatch!(level, simd => run::<B, _, N>(Checked(simd), thread));
+    } else {
+        dispatch!(level, simd => run::<B, _, N>(Fast(simd), thread));
+    }
+}
+
+/// Declares a kernel's argument struct. Its fields, in the order of the OpenCL parameters, are
+/// [`Input<T>`](crate::Input), [`Global<T>`](crate::Global), `u32`, `i32` or `f32`, and
+/// [`Local<T, LEN>`](crate::Local) for each local array. The [crate page](crate) has an example.
+#[macro_export]
+macro_rules! arguments {
+    (
+        $(#[$meta:meta])*
+        $visibility:vis struct $name:ident {
+            $($(#[$field_meta:meta])* $field:ident: $kind:ident $(<$($generic:tt),+>)?,)*
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy)]
+        $visibility struct $name<'a> {
+            $($(#[$field_meta])* $visibility $field: $kind $(<'a, $($generic),+>)?,)*
+        }
+
+        impl<'a> $crate::Arguments<'a> for $name<'a> {
+            const PARAMETERS: &'static [$crate::Parameter] = &[$($crate::Parameter {
+                name: stringify!($field),
+                kind: <$kind $(<'a, $($generic),+>)? as $crate::Bind<'a>>::KIND,
+            }),*];
+
+            #[inline(always)]
+            fn bind(binder: &mut $crate::Binder<'a>) -> Self {
+                Self { $($field: $crate::Bind::bind(binder),)* }
+            }
+        }
+    };
+}
+
+/// Makes a [`Kernel`] of a function that runs one subgroup:
+/// `kernel!(function, Args, width = 8)`, with `, group = 64` if it requires a work-group size.
+///
+/// Mark the function and its helpers `#[inline(always)]`, so that they are compiled with the vector
+/// instructions that the machine picks at run time.
+#[macro_export]
+macro_rules! kernel {
+    ($function:ident, $args:ident, width = $width:expr $(, group = $group:expr)? $(,)?) => {{
+        struct Body;
+
+        impl $crate::Body<{ $width }> for Body {
+            type Args<'a> = $args<'a>;
+            const GROUP_ITEMS: Option<u32> = [$(Some($group),)? None][0];
+
+            #[inline(always)]
+            fn run<'a, M: $crate::Mode>(sg: $crate::Subgroup<'a, M, { $width }>, args: $args<'a>) {
+                $function(sg, args)
+            }
+        }
+
+        $crate::Kernel::new::<Body, { $width }>(stringify!($function))
+    }};
+}

@@ -1,0 +1,57 @@
+//! A model of Intel's Gen9 GPU for kernels written in Rust.
+//!
+//! A kernel is a plain function that runs one subgroup, with explicit [`Lanes`], [`Mask`]s,
+//! collectives and atomics. It compiles in two modes: *fast* uses the host's vector instructions and
+//! every core, and *checked* tracks undefined values and feeds [`Observer`]s. Both check bounds.
+//!
+//! ```
+//! use skc_sim::{Global, Grid, Input, Machine, Mode, Options, Subgroup, arguments, kernel};
+//!
+//! arguments! {
+//!     struct Args {
+//!         values: Input<u32>,
+//!         total: Global<u32>,
+//!     }
+//! }
+//!
+//! #[inline(always)]
+//! fn sum<M: Mode>(sg: Subgroup<M>, args: Args) {
+//!     let values = sg.load(args.values, sg.global_id(0));
+//!     sg.leader().atomic_add(args.total, 0, sg.reduce_add(values));
+//! }
+//!
+//! let mut machine = Machine::new(Options::checked().seeded(7));
+//! let (values, total) = (machine.upload(&[3u32; 64]), machine.upload(&[0u32]));
+//! machine.launch(&kernel!(sum, Args, width = 8), Grid::linear(4, 16), &[values.into(), total.into()])?;
+//! assert_eq!(machine.read(total), [192]);
+//! # Ok::<(), skc_sim::Error>(())
+//! ```
+
+mod checkers;
+mod finding;
+mod grid;
+mod kernel;
+mod lanes;
+mod machine;
+mod memory;
+mod mode;
+mod observer;
+mod run;
+mod scheduler;
+mod subgroup;
+
+pub use fearless_simd::Level;
+pub use finding::{Finding, Findings, Kind, Site};
+pub use grid::{Grid, HARDWARE_THREADS, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES};
+pub use kernel::{Arguments, Bind, Binder, Body, Kernel, Parameter, ParameterKind};
+pub use lanes::element::{Element, Integer, Word};
+pub use lanes::mask::Mask;
+pub use lanes::{F32, I32, Lanes, Operand, U32, U64, lanes_of};
+pub use machine::{Arg, Buffer, Error, MAX_BUFFER_WORDS, Machine, Options};
+pub use memory::UNWRITTEN;
+pub use memory::array::{Array, Global, Input, Local, Space, Writable};
+pub use mode::Mode;
+pub use observer::{Access, AccessKind, At, Event, Indices, Observer, Origin, Stray, Watch};
+pub use scheduler::{Schedule, Scheduler};
+pub use subgroup::Subgroup;
+pub use subgroup::atomics::AtomicOp;

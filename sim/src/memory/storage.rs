@@ -1,0 +1,88 @@
+//! The bytes behind a buffer, or behind a work-group's local memory.
+
+use std::ops::Range;
+
+use super::UNWRITTEN;
+
+/// Sixteen words: the alignment lets a row of lanes lie in one cache line.
+const LINE_WORDS: usize = 16;
+
+/// Words that start on a cache line.
+struct Aligned {
+    padded: Vec<u32>,
+    words: Range<usize>,
+}
+
+impl Aligned {
+    fn new(words: usize, fill: u32) -> Self {
+        let padded = vec![fill; words + LINE_WORDS];
+        let start = padded.as_ptr().addr().wrapping_neg() / 4 % LINE_WORDS;
+        Self { padded, words: start..start + words }
+    }
+
+    fn get(&self) -> &[u32] {
+        &self.padded[self.words.clone()]
+    }
+
+    fn get_mut(&mut self) -> &mut [u32] {
+        &mut self.padded[self.words.clone()]
+    }
+}
+
+/// Data, and in checked mode a shadow of the same size whose bytes are all ones once defined.
+pub(crate) struct Storage {
+    data: Aligned,
+    shadow: Option<Aligned>,
+}
+
+impl Storage {
+    pub fn new(words: usize, checked: bool) -> Self {
+        Self { data: Aligned::new(words, UNWRITTEN), shadow: checked.then(|| Aligned::new(words, 0)) }
+    }
+
+    pub fn words(&self) -> &[u32] {
+        self.data.get()
+    }
+
+    /// Hands out a range for the host to write, which makes it defined.
+    pub fn define(&mut self, range: Range<usize>) -> &mut [u32] {
+        if let Some(shadow) = &mut self.shadow {
+            shadow.get_mut()[range.clone()].fill(u32::MAX);
+        }
+        &mut self.data.get_mut()[range]
+    }
+
+    pub fn undefine(&mut self, range: Range<usize>) {
+        if let Some(shadow) = &mut self.shadow {
+            shadow.get_mut()[range].fill(0);
+        }
+    }
+
+    pub fn copy_from(&mut self, to: usize, source: &Self, from: Range<usize>) {
+        let to = to..to + from.len();
+        self.data.get_mut()[to.clone()].copy_from_slice(&source.data.get()[from.clone()]);
+        if let (Some(shadow), Some(source)) = (&mut self.shadow, &source.shadow) {
+            shadow.get_mut()[to].copy_from_slice(&source.get()[from]);
+        }
+    }
+
+    pub fn region(&mut self) -> Region {
+        let data = self.data.get_mut();
+        let shadow =
+            self.shadow.as_mut().map_or(std::ptr::null_mut(), |shadow| shadow.get_mut().as_mut_ptr());
+        Region { bytes: size_of_val(data), data: data.as_mut_ptr().cast(), shadow: shadow.cast() }
+    }
+}
+
+/// A [`Storage`] as a launch holds it. Valid until the storage is next borrowed or dropped.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    pub data: *mut u8,
+    /// Null in fast mode.
+    pub shadow: *mut u8,
+    pub bytes: usize,
+}
+
+impl Region {
+    pub const EMPTY: Self = Self { data: std::ptr::null_mut(), shadow: std::ptr::null_mut(), bytes: 0 };
+}

@@ -1,0 +1,181 @@
+//! One hardware thread: what a running subgroup knows about itself, and its slow paths.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe, Location};
+
+use corosensei::Yielder;
+
+use super::Launch;
+use super::monitor::Monitor;
+use crate::checkers::bounds;
+use crate::lanes::all_lanes;
+use crate::memory::storage::Region;
+use crate::{At, Event, Finding, Kind, Origin, Scheduler, Stray};
+
+pub(crate) type Caller = &'static Location<'static>;
+
+/// Why a subgroup handed control back.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pause {
+    TurnOver,
+    Barrier(Caller),
+}
+
+/// What a subgroup learns when it goes on.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Resume {
+    /// A subgroup that missed the barrier.
+    pub absent: Option<u32>,
+}
+
+/// The means to take turns with other subgroups.
+#[derive(Clone, Copy)]
+pub(crate) struct Turns<'a> {
+    pub yielder: &'a Yielder<Resume, Pause>,
+    pub scheduler: &'a RefCell<Scheduler>,
+    pub seeded: bool,
+}
+
+pub(crate) struct Thread<'a> {
+    pub launch: &'a Launch,
+    pub monitor: Option<&'a Monitor<'a>>,
+    pub turns: Option<Turns<'a>>,
+    pub local: Region,
+    pub group: u32,
+    pub subgroup: u32,
+    pub present: u32,
+    /// Copies of the monitor's, one load nearer.
+    pub watched_parameters: u64,
+    pub watches_collectives: bool,
+    /// Steps until the next look at the schedule and the step limit.
+    fuel: Cell<u64>,
+    steps_left: Cell<u64>,
+}
+
+impl<'a> Thread<'a> {
+    #[inline]
+    pub fn new(
+        launch: &'a Launch,
+        monitor: Option<&'a Monitor<'a>>,
+        turns: Option<Turns<'a>>,
+        local: Region,
+        (group, subgroup): (u32, u32),
+    ) -> Self {
+        let width = launch.kernel.width;
+        let thread = Self {
+            launch,
+            monitor,
+            turns,
+            local,
+            group,
+            subgroup,
+            present: all_lanes(width.min(launch.group_items - subgroup * width) as usize),
+            watched_parameters: monitor.map_or(0, |monitor| monitor.watched_parameters),
+            watches_collectives: monitor.is_some_and(|monitor| monitor.watches_collectives),
+            fuel: Cell::new(0),
+            steps_left: Cell::new(launch.step_limit),
+        };
+        thread.refuel();
+        thread
+    }
+
+    /// Runs the subgroup to its end, or to a fault that it cannot go on from.
+    #[inline]
+    pub fn run(&self) -> Result<(), Box<Finding>> {
+        panic::catch_unwind(AssertUnwindSafe(|| self.launch.kernel.run(self)))
+            .map_err(|payload| self.explain(payload))
+    }
+
+    #[cold]
+    fn explain(&self, payload: Box<dyn Any + Send>) -> Box<Finding> {
+        payload.downcast().unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let Some(text) = text.or(payload.downcast_ref::<&str>().copied()) else {
+                // Not the kernel's own: a suspended subgroup is dropped by unwinding it.
+                panic::resume_unwind(payload)
+            };
+            Box::new(Finding::new(Kind::Panic, &self.at(self.present, None), self.present, text.into()))
+        })
+    }
+
+    pub fn at(&self, active: u32, site: Option<Caller>) -> At<'a> {
+        let Self { launch, group, subgroup, present, .. } = *self;
+        At { kernel: &launch.kernel, grid: &launch.grid, group, subgroup, present, active, site }
+    }
+
+    #[inline(never)]
+    pub fn emit(&self, active: u32, site: Caller, event: &Event) {
+        if let Some(monitor) = self.monitor {
+            monitor.emit(&self.at(active, Some(site)), event);
+        }
+    }
+
+    /// Counts a step: a point where the schedule may switch, and which no endless loop avoids.
+    #[inline(always)]
+    pub fn step(&self, active: u32, site: Caller) {
+        self.fuel.set(self.fuel.get() - 1);
+        if self.fuel.get() == 0 {
+            self.end_turn(active, site);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_turn(&self, active: u32, site: Caller) {
+        if self.steps_left.get() == 0 {
+            let message = format!("still running after {} steps: a loop never ends", self.launch.step_limit);
+            let finding = Finding::new(Kind::NoProgress, &self.at(active, Some(site)), active, message);
+            panic::resume_unwind(Box::new(finding));
+        }
+        self.pause(Pause::TurnOver);
+        self.refuel();
+    }
+
+    #[inline]
+    fn refuel(&self) {
+        let turn = self.turns.map_or(u64::MAX, |turns| turns.scheduler.borrow_mut().turn_length().into());
+        let fuel = turn.min(self.steps_left.get()).max(1);
+        self.steps_left.set(self.steps_left.get().saturating_sub(fuel));
+        self.fuel.set(fuel);
+    }
+
+    #[inline]
+    pub fn pause(&self, pause: Pause) -> Resume {
+        self.turns.map_or(Resume::default(), |turns| turns.yielder.suspend(pause))
+    }
+
+    #[inline(always)]
+    pub fn is_seeded(&self) -> bool {
+        self.turns.is_some_and(|turns| turns.seeded)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn stray(&self, active: u32, site: Caller, stray: Stray) {
+        // A loop of nothing but stray accesses must end too.
+        self.step(active, site);
+        self.emit(active, site, &Event::Stray(stray));
+    }
+
+    /// Fast mode has no observers, so an access outside an array ends the launch.
+    #[cold]
+    #[inline(never)]
+    pub fn end_at_stray(&self, active: u32, site: Caller, stray: Stray) -> ! {
+        panic::resume_unwind(Box::new(bounds::describe(&self.at(active, Some(site)), &stray)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn undefined_use(&self, active: u32, site: Caller, role: &'static str, lanes: u32, origins: u32) {
+        let origin = self.monitor.and_then(|monitor| monitor.recall(origins));
+        self.emit(active, site, &Event::UndefinedUse { lanes, role, origin });
+    }
+
+    /// Returns the taint bit that stands for a load of unwritten memory, or for a bad shuffle.
+    #[cold]
+    #[inline(never)]
+    pub fn origin(&self, site: Caller, element: Option<(usize, u32)>) -> u32 {
+        self.monitor.map_or(0, |monitor| monitor.remember(Origin { site: site.into(), element }))
+    }
+}

@@ -1,0 +1,226 @@
+//! Atomic operations on 32-bit words. Lanes go one at a time, in an order that the scheduler picks.
+#![allow(unsafe_code, reason = "cells are touched only after their indices were checked")]
+
+use std::panic::Location;
+use std::sync::atomic::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use super::Subgroup;
+use super::access::defined;
+use crate::lanes::element::op;
+use crate::lanes::lanes_of;
+use crate::memory::array::Cells;
+use crate::run::thread::{Caller, Pause, Thread};
+use crate::{AccessKind, Array, Indices, Lanes, Mode, Operand, U32, Word, Writable};
+
+/// An atomic operation of OpenCL 1.2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "named as in OpenCL")]
+pub enum AtomicOp {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    Exchange,
+    CompareExchange,
+}
+
+impl AtomicOp {
+    /// Whether the word ends the same in whatever order lanes arrive.
+    pub const fn is_commutative(self) -> bool {
+        !matches!(self, Self::Exchange | Self::CompareExchange)
+    }
+
+    #[inline(always)]
+    fn apply<T: Word>(self, old: T, operand: T, expected: T) -> T {
+        match self {
+            Self::Add => old.apply::<{ op::ADD }>(operand),
+            Self::Sub => old.apply::<{ op::SUB }>(operand),
+            Self::And => old.apply::<{ op::AND }>(operand),
+            Self::Or => old.apply::<{ op::OR }>(operand),
+            Self::Xor => old.apply::<{ op::XOR }>(operand),
+            Self::Min => old.apply::<{ op::MIN }>(operand),
+            Self::Max => old.apply::<{ op::MAX }>(operand),
+            Self::CompareExchange if old != expected => old,
+            Self::Exchange | Self::CompareExchange => operand,
+        }
+    }
+}
+
+macro_rules! atomics {
+    ($($name:ident $op:ident,)*) => {$(
+        #[doc = concat!("`", stringify!($name), "(array + index, value)` in each active lane. Returns the old values.")]
+        #[inline(always)]
+        #[track_caller]
+        pub fn $name<T: Word, S: Writable>(
+            self,
+            array: Array<T, S>,
+            index: impl Operand<M, u32, N>,
+            value: impl Operand<M, T, N>,
+        ) -> Lanes<M, T, N> {
+            let value = value.lanes(self.mode);
+            self.atomic(AtomicOp::$op, array, index.lanes(self.mode), [value, value], Location::caller())
+        }
+    )*};
+}
+
+impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
+    atomics! {
+        atomic_add Add,
+        atomic_sub Sub,
+        atomic_and And,
+        atomic_or Or,
+        atomic_xor Xor,
+        atomic_min Min,
+        atomic_max Max,
+        atomic_xchg Exchange,
+    }
+
+    /// `atomic_cmpxchg(array + index, expected, value)` in each active lane. Returns the old values.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic_cmpxchg<T: Word, S: Writable>(
+        self,
+        array: Array<T, S>,
+        index: impl Operand<M, u32, N>,
+        expected: impl Operand<M, T, N>,
+        value: impl Operand<M, T, N>,
+    ) -> Lanes<M, T, N> {
+        let operands = [value.lanes(self.mode), expected.lanes(self.mode)];
+        self.atomic(AtomicOp::CompareExchange, array, index.lanes(self.mode), operands, Location::caller())
+    }
+
+    #[inline(always)]
+    fn atomic<T: Word, S: Writable>(
+        self,
+        op: AtomicOp,
+        array: Array<T, S>,
+        index: U32<M, N>,
+        [value, expected]: [Lanes<M, T, N>; 2],
+        site: Caller,
+    ) -> Lanes<M, T, N> {
+        let sg = self.within(array, index, 1, "atomic", site);
+        if !S::LOCAL {
+            self.thread.step(self.active, site);
+        }
+        // In local memory idle lanes work on the array's spare element, which spares a branch for each.
+        let indices = sg.active().select(index, array.len()).plane(0);
+        let lanes = Requests {
+            op,
+            cells: array.data,
+            indices,
+            operands: value.to_array(),
+            expected: expected.to_array(),
+        };
+        let mut old = [T::zeroed(); N];
+        // SAFETY: active lanes are in bounds, and only those of a local array use its spare element.
+        unsafe {
+            if self.thread.is_seeded() {
+                old = lanes.perform_seeded(self.thread, sg.active);
+            } else if S::LOCAL {
+                for (lane, old) in old.iter_mut().enumerate() {
+                    *old = lanes.perform_alone(lane);
+                }
+            } else {
+                for lane in lanes_of(sg.active) {
+                    old[lane % N] = lanes.perform_shared(lane % N);
+                }
+            }
+        }
+        let old = Lanes::from_array(self.mode, old).tainted(self.idle_taint());
+        if M::CHECKED {
+            sg.require_defined(value.taint, "an atomic's operand", site);
+            sg.require_defined(expected.taint, "an atomic's operand", site);
+            sg.check_target(op, array, index, site);
+            let kind = AccessKind::Atomic { op, operands: &value.plane(0), results: &old.plane(0) };
+            sg.announce(array, kind, Indices::Each { first: &indices, count: 1 }, site);
+        }
+        if !S::LOCAL && sg.active != 0 && self.thread.is_seeded() {
+            self.thread.pause(Pause::TurnOver);
+        }
+        old
+    }
+
+    /// An atomic computes with the word that it finds, unless it simply replaces it.
+    #[inline(always)]
+    fn check_target<T: Word, S: Writable>(
+        self,
+        op: AtomicOp,
+        array: Array<T, S>,
+        index: U32<M, N>,
+        site: Caller,
+    ) {
+        if self.active == 0 {
+            return;
+        }
+        let indices = self.active().select(index, 0).plane(0);
+        // SAFETY: active lanes are in bounds, so the shadow has the element 0 that the others read.
+        let shadow = unsafe { array.shadow.gather(self.mode, indices) };
+        if shadow.ne(defined::<T>()).bits & self.active != 0 {
+            if op != AtomicOp::Exchange {
+                let found = self.loaded(array, shadow, Some(shadow), index, site);
+                self.require_defined(found.taint, "an atomic's target", site);
+            }
+            for lane in lanes_of(self.active) {
+                // SAFETY: as above.
+                unsafe { array.shadow.set(indices[lane % N], defined()) };
+            }
+        }
+    }
+}
+
+/// What each lane asks of memory. The methods need the index of each lane they serve to be in bounds.
+#[derive(Clone, Copy)]
+struct Requests<T, const N: usize> {
+    op: AtomicOp,
+    cells: Cells<T>,
+    indices: [u32; N],
+    operands: [T; N],
+    expected: [T; N],
+}
+
+impl<T: Word, const N: usize> Requests<T, N> {
+    /// For memory that no other host thread touches.
+    #[inline(always)]
+    unsafe fn perform_alone(&self, lane: usize) -> T {
+        // SAFETY: the lane's index is in bounds.
+        unsafe {
+            let old = self.cells.get(self.indices[lane]);
+            self.cells.set(self.indices[lane], self.op.apply(old, self.operands[lane], self.expected[lane]));
+            old
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn perform_shared(&self, lane: usize) -> T {
+        // SAFETY: the lane's index is in bounds.
+        let word = unsafe { self.cells.atomic(self.indices[lane]) };
+        let (operand, expected) = (self.operands[lane], self.expected[lane]);
+        let next = |old| bytemuck::cast(self.op.apply(bytemuck::cast(old), operand, expected));
+        bytemuck::cast(match self.op {
+            AtomicOp::Add => word.fetch_add(bytemuck::cast(operand), Ordering::AcqRel),
+            _ => word.update(Ordering::AcqRel, Ordering::Acquire, next),
+        })
+    }
+
+    /// A seeded launch has one host thread.
+    #[inline(never)]
+    #[cold]
+    unsafe fn perform_seeded(self, thread: &Thread, active: u32) -> [T; N] {
+        let (mut order, mut old) = ([0; N], [T::zeroed(); N]);
+        let order = &mut order[..active.count_ones() as usize];
+        order.iter_mut().zip(lanes_of(active)).for_each(|(place, lane)| *place = lane);
+        if let Some(turns) = thread.turns {
+            turns.scheduler.borrow_mut().arrange(order);
+        }
+        for &mut lane in order {
+            // SAFETY: the lane is active, so its index is in bounds.
+            old[lane] = unsafe { self.perform_alone(lane) };
+        }
+        old
+    }
+}

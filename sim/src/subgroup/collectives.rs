@@ -1,0 +1,255 @@
+//! Operations across the lanes of a subgroup, and barriers.
+
+use std::panic::Location;
+
+use super::Subgroup;
+use crate::lanes::element::op;
+use crate::lanes::taint::Taint;
+use crate::lanes::{all_lanes, lanes_of};
+use crate::run::thread::{Caller, Pause};
+use crate::{Element, Event, Lanes, Mask, Mode, Operand, U32};
+
+macro_rules! scans {
+    ($($op:ident, $identity:expr, $reduce:ident, $inclusive:ident, $exclusive:ident;)*) => {$(
+        #[doc = concat!("`sub_group_", stringify!($reduce), "`")]
+        #[inline(always)]
+        #[track_caller]
+        pub fn $reduce<T: Element>(self, value: Lanes<M, T, N>) -> T {
+            let site = Location::caller();
+            self.converge(concat!("sub_group_", stringify!($reduce)), site);
+            self.take_lane(self.scan::<T, { op::$op }>(value, $identity), N - 1, "a reduction", site)
+        }
+
+        #[doc = concat!("`sub_group_", stringify!($inclusive), "`")]
+        #[inline(always)]
+        #[track_caller]
+        pub fn $inclusive<T: Element>(self, value: Lanes<M, T, N>) -> Lanes<M, T, N> {
+            self.converge(concat!("sub_group_", stringify!($inclusive)), Location::caller());
+            self.scan::<T, { op::$op }>(value, $identity)
+        }
+
+        #[doc = concat!("`sub_group_", stringify!($exclusive), "`")]
+        #[inline(always)]
+        #[track_caller]
+        pub fn $exclusive<T: Element>(self, value: Lanes<M, T, N>) -> Lanes<M, T, N> {
+            self.converge(concat!("sub_group_", stringify!($exclusive)), Location::caller());
+            let scanned = self.scan::<T, { op::$op }>(value, $identity);
+            self.shift_up(scanned, 1, $identity).tainted(scanned.taint.moved_to(scanned.taint.lanes() << 1))
+        }
+    )*};
+}
+
+impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
+    /// `sub_group_barrier`: orders the memory accesses of this subgroup's lanes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn barrier(self) {
+        self.converge("sub_group_barrier", Location::caller());
+    }
+
+    /// `barrier`: waits for the whole work-group.
+    #[inline(always)]
+    #[track_caller]
+    pub fn group_barrier(self) {
+        if self.active != 0 {
+            let site = Location::caller();
+            self.thread.step(self.active, site);
+            let absent = self.thread.pause(Pause::Barrier(site)).absent;
+            if M::CHECKED {
+                self.thread.emit(self.active, site, &Event::GroupBarrier { absent });
+            }
+        }
+    }
+
+    /// The lanes for which `condition` holds, a bit each: `sub_group_ballot`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn ballot(self, condition: Mask<M, N>) -> u32 {
+        self.vote("sub_group_ballot", condition, Location::caller())
+    }
+
+    /// `sub_group_any`
+    #[inline(always)]
+    #[track_caller]
+    pub fn any(self, condition: Mask<M, N>) -> bool {
+        self.vote("sub_group_any", condition, Location::caller()) != 0
+    }
+
+    /// `sub_group_all`
+    #[inline(always)]
+    #[track_caller]
+    pub fn all(self, condition: Mask<M, N>) -> bool {
+        self.vote("sub_group_all", condition, Location::caller()) == self.active
+    }
+
+    /// `sub_group_broadcast`: the value in one lane, which must be the same lane for all.
+    #[inline(always)]
+    #[track_caller]
+    pub fn broadcast<T: Element>(self, value: Lanes<M, T, N>, lane: impl Operand<M, u32, N>) -> T {
+        let (site, index) = (Location::caller(), lane.lanes(self.mode));
+        self.converge("sub_group_broadcast", site);
+        let first = index.plane(0)[0];
+        if M::CHECKED && self.active != 0 {
+            self.require_defined(index.taint, "a broadcast's index", site);
+            let at_fault = if first < self.size() { index.ne(first).bits & self.active } else { 1 };
+            if at_fault != 0 {
+                let lane = at_fault.trailing_zeros();
+                let event = Event::BadLaneIndex { lane, index: index.plane(0)[lane as usize % N], first };
+                self.thread.emit(self.active, site, &event);
+                return T::zeroed();
+            }
+        }
+        self.take_lane(value, first as usize % N, "a broadcast value", site)
+    }
+
+    scans! {
+        ADD, T::zeroed(), reduce_add, scan_inclusive_add, scan_exclusive_add;
+        MIN, T::HIGHEST, reduce_min, scan_inclusive_min, scan_exclusive_min;
+        MAX, T::LOWEST, reduce_max, scan_inclusive_max, scan_exclusive_max;
+    }
+
+    /// `intel_sub_group_shuffle`: each lane takes the value in lane `from`. It is undefined if that
+    /// lane is inactive or does not exist.
+    #[inline(always)]
+    #[track_caller]
+    pub fn shuffle<T: Element>(self, value: Lanes<M, T, N>, from: impl Operand<M, u32, N>) -> Lanes<M, T, N> {
+        let from = from.lanes(self.mode);
+        self.pull(value, from, all_lanes(N), Location::caller())
+    }
+
+    /// `intel_sub_group_shuffle_xor`: each lane takes the value in lane `lane ^ bits`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn shuffle_xor<T: Element>(
+        self,
+        value: Lanes<M, T, N>,
+        bits: impl Operand<M, u32, N>,
+    ) -> Lanes<M, T, N> {
+        self.pull(value, self.lane() ^ bits, all_lanes(N), Location::caller())
+    }
+
+    /// `intel_sub_group_shuffle_up`: lane `lane - delta` of `current`, or of `previous` before its start.
+    #[inline(always)]
+    #[track_caller]
+    pub fn shuffle_up<T: Element>(
+        self,
+        previous: Lanes<M, T, N>,
+        current: Lanes<M, T, N>,
+        delta: impl Operand<M, u32, N>,
+    ) -> Lanes<M, T, N> {
+        self.pull_pair([previous, current], self.lane() + N as u32 - delta, Location::caller())
+    }
+
+    /// `intel_sub_group_shuffle_down`: lane `lane + delta` of `current`, or of `next` past its end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn shuffle_down<T: Element>(
+        self,
+        current: Lanes<M, T, N>,
+        next: Lanes<M, T, N>,
+        delta: impl Operand<M, u32, N>,
+    ) -> Lanes<M, T, N> {
+        self.pull_pair([current, next], self.lane() + delta, Location::caller())
+    }
+
+    #[inline(always)]
+    pub(super) fn converge(self, name: &'static str, site: Caller) {
+        self.converge_on(self.present, name, site);
+    }
+
+    #[inline(always)]
+    pub(super) fn converge_on(self, needs: u32, name: &'static str, site: Caller) {
+        if M::CHECKED && self.active != 0 && (self.active != needs || self.thread.watches_collectives) {
+            self.thread.emit(self.active, site, &Event::Collective { name, needs });
+        }
+    }
+
+    #[inline(always)]
+    fn vote(self, name: &'static str, condition: Mask<M, N>, site: Caller) -> u32 {
+        self.converge(name, site);
+        self.require_defined(condition.taint, "a vote", site);
+        self.thread.step(self.active, site);
+        condition.bits & self.active
+    }
+
+    /// A scalar has no shadow, so taking one from a lane uses that lane.
+    #[inline(always)]
+    fn take_lane<T: Element>(
+        self,
+        value: Lanes<M, T, N>,
+        lane: usize,
+        role: &'static str,
+        site: Caller,
+    ) -> T {
+        if self.active != 0 {
+            Self { active: 1 << lane, ..self }.require_defined(value.taint, role, site);
+        }
+        self.thread.step(self.active, site);
+        value.permuted([lane as u32; N]).to_array()[0]
+    }
+
+    /// Lane `i` takes lane `i - by`, and the first `by` lanes take `fill`. The taint is not moved.
+    #[inline(always)]
+    fn shift_up<T: Element>(self, value: Lanes<M, T, N>, by: u32, fill: T) -> Lanes<M, T, N> {
+        Mask::new(self.mode, all_lanes(N) << by).select(value.permuted((self.lane() - by).plane(0)), fill)
+    }
+
+    #[inline(always)]
+    fn scan<T: Element, const OP: u8>(self, value: Lanes<M, T, N>, identity: T) -> Lanes<M, T, N> {
+        let value = self.active().select(value, identity);
+        let mut sums = value;
+        for doubling in 0..N.ilog2() {
+            sums = sums.apply::<OP>(self.shift_up(sums, 1 << doubling, identity));
+        }
+        let undefined = value.taint.lanes();
+        sums.tainted(value.taint.moved_to((undefined | undefined.wrapping_neg()) & all_lanes(N)))
+    }
+
+    /// Shuffles from two values laid end to end.
+    #[inline(always)]
+    fn pull_pair<T: Element>(
+        self,
+        pair: [Lanes<M, T, N>; 2],
+        from: U32<M, N>,
+        site: Caller,
+    ) -> Lanes<M, T, N> {
+        let first = from.lt(N as u32);
+        first.select(
+            self.pull(pair[0], from, first.bits, site),
+            self.pull(pair[1], from - N as u32, !first.bits, site),
+        )
+    }
+
+    /// A shuffle whose result matters only in the `wanted` lanes.
+    #[inline(always)]
+    fn pull<T: Element>(
+        self,
+        value: Lanes<M, T, N>,
+        from: U32<M, N>,
+        wanted: u32,
+        site: Caller,
+    ) -> Lanes<M, T, N> {
+        let pulled = value.permuted(from.plane(0));
+        if !M::CHECKED {
+            return pulled;
+        }
+        let wanted = wanted & self.active;
+        let mut taint = from.taint.or(self.idle_taint());
+        let out_of_range = from.ge(N as u32).bits & wanted;
+        if out_of_range | value.taint.lanes() | (all_lanes(N) & !self.active) != 0 {
+            taint = taint.or(self.pulled_taint(value.taint, from.plane(0), wanted, site));
+        }
+        pulled.tainted(taint)
+    }
+
+    #[inline(never)]
+    fn pulled_taint(self, taint: M::Taint, from: [u32; N], wanted: u32, site: Caller) -> M::Taint {
+        let reading = |sources: u32| {
+            let reads = |&lane: &usize| sources.checked_shr(from[lane]).is_some_and(|bits| bits & 1 != 0);
+            lanes_of(wanted).filter(reads).fold(0, |lanes, lane| lanes | 1 << lane)
+        };
+        let missing = wanted & !reading(self.active);
+        let origin = if missing == 0 { 0 } else { self.thread.origin(site, None) };
+        taint.moved_to(reading(taint.lanes() & self.active)).or(Taint::new(missing, origin))
+    }
+}

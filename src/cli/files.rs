@@ -1,0 +1,46 @@
+//! Reading inputs, and writing outputs whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use crate::outcome::{Ended, Failure, Status};
+
+pub fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> skc::Result<T>) -> Ended<T> {
+    fs::read(path)
+        .map_err(Into::into)
+        .and_then(|bytes| parse(&bytes))
+        .map_err(|error| Failure::about(path, error))
+}
+
+/// The file appears only once `write` has succeeded, and never in place of the input.
+pub fn write(
+    path: &Path,
+    input: Option<&Path>,
+    write: impl FnOnce(&mut dyn Write) -> Ended<()>,
+) -> Ended<()> {
+    let about = |error: std::io::Error| Failure::about(path, error);
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush().map_err(about))
+    };
+    // A pipe or a device cannot be replaced, only written.
+    if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
+        return fill(&File::create(path).map_err(about)?);
+    }
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(about)?;
+    if input.is_some_and(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        return Err(Failure::new(
+            Status::NoVerdict,
+            format!("{}: the output would overwrite the input", path.display()),
+        ));
+    }
+    // `File::create_new` gives the usual permissions, where a temporary file's are private.
+    let folder = target.parent().unwrap_or(&target);
+    let draft = tempfile::Builder::new()
+        .prefix(".skc")
+        .make_in(folder, |path| File::create_new(path))
+        .map_err(about)?;
+    fill(draft.as_file())?;
+    draft.persist(&target).map(drop).map_err(|error| about(error.error))
+}

@@ -1,0 +1,59 @@
+//! The `skc` command.
+
+mod crosscheck;
+mod devices;
+mod files;
+mod options;
+mod outcome;
+mod record;
+mod render;
+mod replay;
+mod run;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Runs Skia Compute's kernels on a model of Intel's Gen9 GPU, and checks real OpenCL devices against it.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 passed; 1 a finding or mismatch; 2 bad input or no verdict; 3 no such device, or it failed."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object instead of text
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Draw on the checked model while recording, replay on a device, and let the device draw alone
+    Crosscheck(crosscheck::Args),
+    /// Draw a picture
+    Render(render::Args),
+    /// Write a trace of a drawing or a launch
+    Record(record::Args),
+    /// Replay a trace on a device, and compare every launch
+    Replay(replay::Args),
+    /// Run one launch from a JSON file
+    Run(run::Args),
+    /// List the devices that --device can name
+    Devices,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let result = match command {
+        Command::Crosscheck(args) => crosscheck::run(&args),
+        Command::Render(args) => render::run(&args),
+        Command::Record(args) => record::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Devices => Ok(devices::list()),
+    };
+    result.unwrap_or_else(outcome::Outcome::from).print(json)
+}

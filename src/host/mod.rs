@@ -1,0 +1,52 @@
+//! SKC's host side. Paths and rasters live in the device's block pool until they are dropped.
+//!
+//! ```
+//! use skc::device::Model;
+//! use skc::host::*;
+//!
+//! let mut model = Model::new(skc::sim::Options::checked());
+//! let mut context = Context::new(&mut model, Config::default())?;
+//!
+//! let mut outlines = PathBuilder::new();
+//! outlines.move_to([2.0, 2.0]).line_to([30.0, 2.0]).quad_to([30.0, 30.0], [2.0, 30.0]).end()?;
+//! let paths = context.paths([outlines])?;
+//!
+//! let mut fills = RasterBuilder::new();
+//! fills.fill(&paths[0], Transform::IDENTITY, Rect::of_size(32, 32))?.end()?;
+//! let rasters = context.rasters(&fills)?;
+//!
+//! let (mut styling, mut composition) = (Styling::new(), Composition::new());
+//! let layer = styling.layer(FillRule::NonZero, Color::rgba(255, 0, 0, 1.0))?;
+//! composition.place(&rasters[0], layer, [0, 0]);
+//!
+//! let mut image = Image::new(32, 32)?;
+//! context.render(&composition, &styling, &mut image)?;
+//! assert_eq!(image.pixel(8, 8), [255, 0, 0, 255]);
+//! # Ok::<(), skc::Error>(())
+//! ```
+
+mod cohort;
+mod composition;
+mod config;
+mod context;
+mod geometry;
+mod handles;
+mod image;
+mod path_builder;
+mod pool;
+mod raster_builder;
+mod render;
+mod sort;
+mod styling;
+mod work;
+
+pub use composition::Composition;
+pub use config::{Config, PoolSize};
+pub use context::Context;
+pub use geometry::{Point, Rect, Segment, Transform};
+pub use handles::{Path, Raster};
+pub use image::Image;
+pub use path_builder::PathBuilder;
+pub use pool::PoolUsage;
+pub use raster_builder::{RasterBuilder, Rasterizer};
+pub use styling::{Color, FillRule, Layer, MAX_GROUP_DEPTH, Styling};

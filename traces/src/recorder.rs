@@ -1,0 +1,139 @@
+//! A device that writes down what another one does.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use skc_device::{
+    AtomicCall, Buffer, Command, Descriptor, Device, Event, Launch, Observation, Queue, Result, Run,
+};
+
+use crate::{LaunchRecord, Preamble, Record, Words, Writer};
+
+/// Wraps a device, and records every buffer, transfer and launch. Each launch is observed, and so runs
+/// at once and alone.
+pub struct Recorder<'d, W: Write> {
+    device: &'d mut dyn Device,
+    writer: Writer<W>,
+    own_queue: Queue,
+    kernels: Vec<Arc<Descriptor>>,
+    /// The program number of each kernel.
+    programs: Vec<u32>,
+}
+
+impl<'d, W: Write> Recorder<'d, W> {
+    /// Starts a trace of kernels whose data has this version of their layouts.
+    pub fn new(device: &'d mut dyn Device, out: W, layout_version: u32) -> Result<Self> {
+        let mut writer = Writer::new(out)?;
+        writer.write(&Record::Preamble(Preamble { device: device.name().into(), layout_version }))?;
+        Ok(Self {
+            own_queue: device.create_queue()?,
+            device,
+            writer,
+            kernels: Vec::new(),
+            programs: Vec::new(),
+        })
+    }
+
+    /// Completes the trace. Without this it opens as incomplete.
+    pub fn finish(self) -> Result<W> {
+        Ok(self.writer.finish()?)
+    }
+
+    fn number_of(&mut self, kernel: &Arc<Descriptor>) -> Result<u32> {
+        if let Some(known) = self.kernels.iter().position(|known| Arc::ptr_eq(known, kernel)) {
+            return Ok(known as u32);
+        }
+        let program = match self.kernels.iter().position(|known| known.program == kernel.program) {
+            Some(sibling) => self.programs[sibling],
+            None => {
+                self.writer.write(&Record::Program((*kernel.program).clone()))?;
+                self.programs.iter().max().map_or(0, |last| last + 1)
+            }
+        };
+        self.writer.write(&Record::Kernel(kernel.signature.clone(), program))?;
+        self.kernels.push(kernel.clone());
+        self.programs.push(program);
+        Ok(self.kernels.len() as u32 - 1)
+    }
+
+    fn record_launch(&mut self, launch: &Launch, observation: Observation) -> Result<()> {
+        let mut status = [0];
+        if let Some(at) = launch.kernel.signature.status
+            && let Some(buffer) = launch.args.get(at.parameter).and_then(|arg| arg.buffer())
+        {
+            self.device.read(self.own_queue, buffer, at.word, &mut status)?;
+        }
+        let record = LaunchRecord {
+            kernel: self.number_of(&launch.kernel)?,
+            grid: launch.grid,
+            args: launch.args.clone(),
+            written: observation.written.into_iter().map(Words).collect(),
+            fresh: observation.fresh,
+            atomics: observation.atomics,
+            abandoned: status != [0],
+        };
+        Ok(self.writer.write(&Record::Launch(record))?)
+    }
+}
+
+impl<W: Write> Device for Recorder<'_, W> {
+    fn name(&self) -> &str {
+        self.device.name()
+    }
+
+    fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
+        let buffer = self.device.create_buffer(name, words)?;
+        self.writer.write(&Record::CreateBuffer(buffer, name.into()))?;
+        Ok(buffer)
+    }
+
+    fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
+        self.device.release_buffer(buffer)?;
+        Ok(self.writer.write(&Record::ReleaseBuffer(buffer))?)
+    }
+
+    fn create_queue(&mut self) -> Result<Queue> {
+        self.device.create_queue()
+    }
+
+    fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
+        let record = match command {
+            _ if command.is_empty() => return self.device.enqueue(queue, command, waits),
+            Command::Launch(mut launch) => {
+                let observation = self.device.observe(&launch, None)?;
+                self.record_launch(&launch, observation)?;
+                // The work is done; an empty launch supplies the event.
+                launch.grid.groups = [0; 3];
+                return self.device.enqueue(queue, Command::Launch(launch), waits);
+            }
+            Command::Write { buffer, ref patch } => Record::Write(buffer, Words(patch.clone())),
+            Command::Fill { buffer, offset, len, value } => {
+                Record::Fill(buffer, Run { start: offset, len }, value)
+            }
+            Command::Copy { from, to, len } => Record::Copy(from.0, Run { start: from.1, len }, to.0, to.1),
+        };
+        let event = self.device.enqueue(queue, command, waits)?;
+        self.writer.write(&record)?;
+        Ok(event)
+    }
+
+    fn wait(&mut self, event: Event) -> Result<Duration> {
+        self.device.wait(event)
+    }
+
+    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
+        self.device.read(queue, buffer, offset, into)
+    }
+
+    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
+        let observation = self.device.observe(launch, pins)?;
+        self.record_launch(launch, observation.clone())?;
+        Ok(observation)
+    }
+
+    fn checkpoint(&mut self, label: &str) -> Result<()> {
+        self.device.checkpoint(label)?;
+        Ok(self.writer.write(&Record::Checkpoint(label.into()))?)
+    }
+}
