@@ -21,12 +21,13 @@ pub struct Kernel {
     /// Whether a subgroup ever waits for one in another work-group.
     pub waits: bool,
     parameters: &'static [Parameter],
-    entry: fn(&Thread),
+    pub(crate) constant: u32,
+    entry: fn(Entry),
 }
 
 impl Kernel {
     #[doc(hidden)]
-    pub const fn new<B: Body<N>, const N: usize>(name: &'static str) -> Self {
+    pub const fn new<B: Body<N>, const N: usize>(name: &'static str, entry: fn(Entry)) -> Self {
         assert!(matches!(N, 8 | 16 | 32), "a subgroup has 8, 16 or 32 lanes");
         let parameters = <B::Args<'static> as Arguments>::PARAMETERS;
         Self {
@@ -35,7 +36,8 @@ impl Kernel {
             group_items: B::GROUP_ITEMS,
             waits: false,
             parameters,
-            entry: enter::<B, N>,
+            constant: 0,
+            entry,
         }
     }
 
@@ -43,6 +45,13 @@ impl Kernel {
     #[must_use]
     pub const fn waiting(self) -> Self {
         Self { waits: true, ..self }
+    }
+
+    /// The same body under another name, with another [`Subgroup::constant`]: what a macro does for
+    /// an OpenCL kernel, without compiling the body again.
+    #[must_use]
+    pub const fn variant(self, name: &'static str, constant: u32) -> Self {
+        Self { name, constant, ..self }
     }
 
     /// Every field of its argument struct, local arrays included.
@@ -66,7 +75,7 @@ impl Kernel {
     }
 
     pub(crate) fn run(&self, thread: &Thread) {
-        (self.entry)(thread);
+        (self.entry)(Entry(thread));
     }
 }
 
@@ -207,8 +216,14 @@ pub trait Body<const N: usize> {
     fn run<'a, M: Mode>(sg: Subgroup<'a, M, N>, args: Self::Args<'a>);
 }
 
+/// A subgroup that is about to run.
+#[doc(hidden)]
+pub struct Entry<'a>(&'a Thread<'a>);
+
 /// Runs one subgroup, in the build of the body that suits the launch's mode and the host's processor.
-fn enter<B: Body<N>, const N: usize>(thread: &Thread) {
+#[doc(hidden)]
+#[inline(always)]
+pub fn enter<B: Body<N>, const N: usize>(Entry(thread): Entry) {
     #[inline(always)]
     fn run<'a, B: Body<N>, M: Mode, const N: usize>(mode: M, thread: &'a Thread<'a>) {
         // With whole subgroups the mask is a constant, and every test of it compiles away.
@@ -276,6 +291,11 @@ macro_rules! kernel {
             }
         }
 
-        $crate::Kernel::new::<Body, { $width }>(stringify!($function))
+        // Not generic, so that each kernel's module compiles as a unit of its own.
+        fn entry(subgroup: $crate::Entry) {
+            $crate::enter::<Body, { $width }>(subgroup)
+        }
+
+        $crate::Kernel::new::<Body, { $width }>(stringify!($function), entry)
     }};
 }

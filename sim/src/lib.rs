@@ -27,6 +27,9 @@
 //! # Ok::<(), skc_sim::Error>(())
 //! ```
 
+#[macro_use]
+mod mode;
+
 mod checkers;
 mod finding;
 mod grid;
@@ -34,7 +37,6 @@ mod kernel;
 mod lanes;
 mod machine;
 mod memory;
-mod mode;
 mod observer;
 mod run;
 mod scheduler;
@@ -43,7 +45,7 @@ mod subgroup;
 pub use fearless_simd::Level;
 pub use finding::{Finding, Findings, Kind, Site};
 pub use grid::{Grid, HARDWARE_THREADS, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES};
-pub use kernel::{Arguments, Bind, Binder, Body, Kernel, Parameter, ParameterKind};
+pub use kernel::{Arguments, Bind, Binder, Body, Entry, Kernel, Parameter, ParameterKind, enter};
 pub use lanes::element::{Element, Integer, Word};
 pub use lanes::mask::Mask;
 pub use lanes::{F32, I32, Lanes, Operand, U32, U64, lanes_of};

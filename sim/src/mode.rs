@@ -4,6 +4,18 @@ use fearless_simd::Simd;
 
 use crate::lanes::taint::{Taint, Tracked, Untracked};
 
+/// Compiles an operation by itself, with the mode's vector instructions, before it is inlined. Pasting
+/// its unoptimised text into every use instead makes kernels build several times slower.
+macro_rules! compiled_once {
+    ($mode:expr, $body:block) => {
+        fearless_simd::Simd::vectorize(
+            $mode.simd(),
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
 /// The type parameter of every kernel. The machine picks it; kernels only pass it on.
 pub trait Mode: Copy + 'static {
     /// Whether this build of the kernel keeps shadow state and feeds observers.

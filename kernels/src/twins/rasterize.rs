@@ -17,6 +17,14 @@ use flatten::{flatten, line_count};
 use pack::{finish_packing, pack, start_packing};
 use segments::load_curves;
 
+const BODY: Kernel = kernel!(rasterize, Args, width = 8, group = 8);
+pub const ALL: Kernel = BODY.variant("rasterize_all", NONE);
+pub const LINES: Kernel = BODY.variant("rasterize_lines", TAG_LINE);
+pub const QUADS: Kernel = BODY.variant("rasterize_quads", TAG_QUAD);
+pub const CUBICS: Kernel = BODY.variant("rasterize_cubics", TAG_CUBIC);
+pub const RAT_QUADS: Kernel = BODY.variant("rasterize_rat_quads", TAG_RAT_QUAD);
+pub const RAT_CUBICS: Kernel = BODY.variant("rasterize_rat_cubics", TAG_RAT_CUBIC);
+
 arguments! {
     struct Args {
         counters: Global<u32>,
@@ -32,29 +40,10 @@ arguments! {
     }
 }
 
-macro_rules! variants {
-    ($($constant:ident $name:ident $only:expr,)*) => {$(
-        pub const $constant: Kernel = kernel!($name, Args, width = 8, group = 8);
-
-        #[inline(always)]
-        fn $name<M: Mode>(sg: Subgroup<M>, args: Args) {
-            rasterize(sg, args, $only);
-        }
-    )*};
-}
-
-variants! {
-    ALL rasterize_all NONE,
-    LINES rasterize_lines TAG_LINE,
-    QUADS rasterize_quads TAG_QUAD,
-    CUBICS rasterize_cubics TAG_CUBIC,
-    RAT_QUADS rasterize_rat_quads TAG_RAT_QUAD,
-    RAT_CUBICS rasterize_rat_cubics TAG_RAT_CUBIC,
-}
-
 /// Runs one command, unless `only` names another type than its batch has.
 #[inline(always)]
-fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args, only: u32) {
+fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args) {
+    let only = sg.constant();
     let command = sg.load_uniform(args.cmds, sg.index());
     let (entry, fill) = (command as u32, ((command >> 32) as u32).wrapping_mul(FILL_WORDS));
     let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));

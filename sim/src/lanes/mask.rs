@@ -25,14 +25,16 @@ impl<M: Mode, const N: usize> Mask<M, N> {
     /// `self ? yes : no` in each lane. The operand that a lane does not take may be undefined.
     #[inline(always)]
     pub fn select<T: Element>(self, yes: impl Operand<M, T, N>, no: impl Operand<M, T, N>) -> Lanes<M, T, N> {
-        let (yes, mut out) = (yes.lanes(self.mode), no.lanes(self.mode));
-        for plane in 0..Lanes::<M, T, N>::PLANES {
-            out.set_plane(
-                plane,
-                vector::select(self.mode.simd(), self.bits, yes.plane(plane), out.plane(plane)),
-            );
-        }
-        out.tainted(self.taint.or(yes.taint.within(self.bits)).or(out.taint.within(!self.bits)))
+        compiled_once!(self.mode, {
+            let (yes, mut out) = (yes.lanes(self.mode), no.lanes(self.mode));
+            for plane in 0..Lanes::<M, T, N>::PLANES {
+                out.set_plane(
+                    plane,
+                    vector::select(self.mode.simd(), self.bits, yes.plane(plane), out.plane(plane)),
+                );
+            }
+            out.tainted(self.taint.or(yes.taint.within(self.bits)).or(out.taint.within(!self.bits)))
+        })
     }
 }
 

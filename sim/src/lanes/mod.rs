@@ -49,11 +49,13 @@ impl<M: Mode, T: Element, const N: usize> Operand<M, T, N> for Lanes<M, T, N> {
 impl<M: Mode, T: Element, const N: usize> Operand<M, T, N> for T {
     #[inline(always)]
     fn lanes(self, mode: M) -> Lanes<M, T, N> {
-        let mut out = Lanes::<M, T, N>::zeroed(mode);
-        for plane in 0..Lanes::<M, T, N>::PLANES {
-            out.set_plane(plane, vector::splat(mode.simd(), (self.to_raw() >> (32 * plane)) as u32));
-        }
-        out
+        compiled_once!(mode, {
+            let mut out = Lanes::<M, T, N>::zeroed(mode);
+            for plane in 0..Lanes::<M, T, N>::PLANES {
+                out.set_plane(plane, vector::splat(mode.simd(), (self.to_raw() >> (32 * plane)) as u32));
+            }
+            out
+        })
     }
 }
 
@@ -106,10 +108,12 @@ impl<M: Mode, T: Element, const N: usize> Lanes<M, T, N> {
     /// The same bits in every plane, rearranged: lane `i` takes lane `from[i] % N`.
     #[inline(always)]
     pub(crate) fn permuted(mut self, from: [u32; N]) -> Self {
-        for plane in 0..Self::PLANES {
-            self.set_plane(plane, vector::permute(self.mode.simd(), self.plane(plane), from));
-        }
-        self
+        compiled_once!(self.mode, {
+            for plane in 0..Self::PLANES {
+                self.set_plane(plane, vector::permute(self.mode.simd(), self.plane(plane), from));
+            }
+            self
+        })
     }
 
     /// Applies a scalar function to each lane, for what the operators do not offer.

@@ -13,33 +13,37 @@ impl<M: Mode, T: Element, const N: usize> Lanes<M, T, N> {
 
     #[inline(always)]
     pub(crate) fn apply<const OP: u8>(mut self, other: impl Operand<M, T, N>) -> Self {
-        let (simd, other) = (self.mode.simd(), other.lanes(self.mode));
-        let taint = self.taint.or(other.taint);
-        if const { size_of::<T>() == 4 && Self::IS_FLOAT } {
-            self.set_plane(0, vector::float::<_, N, OP>(simd, self.plane(0), other.plane(0)));
-        } else if const { size_of::<T>() == 4 && OP != op::DIV && OP != op::REM } {
-            self.set_plane(0, vector::integer::<_, N, OP>(simd, T::CLASS, self.plane(0), other.plane(0)));
-        } else {
-            let (a, b) = (self.to_array(), other.to_array());
-            self = Self::from_array(self.mode, std::array::from_fn(|lane| a[lane].apply::<OP>(b[lane])));
-        }
-        self.tainted(taint)
+        compiled_once!(self.mode, {
+            let (simd, other) = (self.mode.simd(), other.lanes(self.mode));
+            let taint = self.taint.or(other.taint);
+            if const { size_of::<T>() == 4 && Self::IS_FLOAT } {
+                self.set_plane(0, vector::float::<_, N, OP>(simd, self.plane(0), other.plane(0)));
+            } else if const { size_of::<T>() == 4 && OP != op::DIV && OP != op::REM } {
+                self.set_plane(0, vector::integer::<_, N, OP>(simd, T::CLASS, self.plane(0), other.plane(0)));
+            } else {
+                let (a, b) = (self.to_array(), other.to_array());
+                self = Self::from_array(self.mode, std::array::from_fn(|lane| a[lane].apply::<OP>(b[lane])));
+            }
+            self.tainted(taint)
+        })
     }
 
     #[inline(always)]
     fn compare<const OP: u8>(self, other: Self) -> Mask<M, N> {
-        let bits = if const { size_of::<T>() == 4 } {
-            vector::compare::<_, N, OP>(self.mode.simd(), T::CLASS, self.plane(0), other.plane(0))
-        } else {
-            let (a, b) = (self.to_array(), other.to_array());
-            let holds = |lane: usize| match OP {
-                op::EQ => a[lane] == b[lane],
-                op::LT => a[lane] < b[lane],
-                _ => a[lane] <= b[lane],
+        compiled_once!(self.mode, {
+            let bits = if const { size_of::<T>() == 4 } {
+                vector::compare::<_, N, OP>(self.mode.simd(), T::CLASS, self.plane(0), other.plane(0))
+            } else {
+                let (a, b) = (self.to_array(), other.to_array());
+                let holds = |lane: usize| match OP {
+                    op::EQ => a[lane] == b[lane],
+                    op::LT => a[lane] < b[lane],
+                    _ => a[lane] <= b[lane],
+                };
+                (0..N).fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane)
             };
-            (0..N).fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane)
-        };
-        Mask { mode: self.mode, bits, taint: self.taint.or(other.taint) }
+            Mask { mode: self.mode, bits, taint: self.taint.or(other.taint) }
+        })
     }
 
     /// `self == other`
@@ -100,15 +104,17 @@ impl<M: Mode, T: Element, const N: usize> Lanes<M, T, N> {
     /// gives 0, like OpenCL's `convert_type_sat`.
     #[inline(always)]
     pub fn cast<U: Element>(self) -> Lanes<M, U, N> {
-        let (simd, mut out) = (self.mode.simd(), Lanes::<M, U, N>::zeroed(self.mode));
-        let words = match const { (size_of::<T>(), T::CLASS, size_of::<U>(), U::CLASS) } {
-            (4, Class::Signed, 4, Class::Float) => vector::i32_to_f32(simd, self.plane(0)),
-            (4, Class::Float, 4, Class::Signed) => vector::f32_to_i32(simd, self.plane(0)),
-            (4 | 8, Class::Signed | Class::Unsigned, 4, Class::Signed | Class::Unsigned) => self.plane(0),
-            _ => return self.map(|value| U::from_number(value.to_number())),
-        };
-        out.set_plane(0, words);
-        out.tainted(self.taint)
+        compiled_once!(self.mode, {
+            let (simd, mut out) = (self.mode.simd(), Lanes::<M, U, N>::zeroed(self.mode));
+            let words = match const { (size_of::<T>(), T::CLASS, size_of::<U>(), U::CLASS) } {
+                (4, Class::Signed, 4, Class::Float) => vector::i32_to_f32(simd, self.plane(0)),
+                (4, Class::Float, 4, Class::Signed) => vector::f32_to_i32(simd, self.plane(0)),
+                (4 | 8, Class::Signed | Class::Unsigned, 4, Class::Signed | Class::Unsigned) => self.plane(0),
+                _ => return self.map(|value| U::from_number(value.to_number())),
+            };
+            out.set_plane(0, words);
+            out.tainted(self.taint)
+        })
     }
 }
 

@@ -196,13 +196,15 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 
     #[inline(always)]
     fn scan<T: Element, const OP: u8>(self, value: Lanes<M, T, N>, identity: T) -> Lanes<M, T, N> {
-        let value = self.active().select(value, identity);
-        let mut sums = value;
-        for doubling in 0..N.ilog2() {
-            sums = sums.apply::<OP>(self.shift_up(sums, 1 << doubling, identity));
-        }
-        let undefined = value.taint.lanes();
-        sums.tainted(value.taint.moved_to((undefined | undefined.wrapping_neg()) & all_lanes(N)))
+        compiled_once!(self.mode, {
+            let value = self.active().select(value, identity);
+            let mut sums = value;
+            for doubling in 0..N.ilog2() {
+                sums = sums.apply::<OP>(self.shift_up(sums, 1 << doubling, identity));
+            }
+            let undefined = value.taint.lanes();
+            sums.tainted(value.taint.moved_to((undefined | undefined.wrapping_neg()) & all_lanes(N)))
+        })
     }
 
     /// Shuffles from two values laid end to end.
@@ -229,17 +231,19 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         wanted: u32,
         site: Caller,
     ) -> Lanes<M, T, N> {
-        let pulled = value.permuted(from.plane(0));
-        if !M::CHECKED {
-            return pulled;
-        }
-        let wanted = wanted & self.active;
-        let mut taint = from.taint.or(self.idle_taint());
-        let out_of_range = from.ge(N as u32).bits & wanted;
-        if out_of_range | value.taint.lanes() | (all_lanes(N) & !self.active) != 0 {
-            taint = taint.or(self.pulled_taint(value.taint, from.plane(0), wanted, site));
-        }
-        pulled.tainted(taint)
+        compiled_once!(self.mode, {
+            let pulled = value.permuted(from.plane(0));
+            if !M::CHECKED {
+                return pulled;
+            }
+            let wanted = wanted & self.active;
+            let mut taint = from.taint.or(self.idle_taint());
+            let out_of_range = from.ge(N as u32).bits & wanted;
+            if out_of_range | value.taint.lanes() | (all_lanes(N) & !self.active) != 0 {
+                taint = taint.or(self.pulled_taint(value.taint, from.plane(0), wanted, site));
+            }
+            pulled.tainted(taint)
+        })
     }
 
     #[inline(never)]

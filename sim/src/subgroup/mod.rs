@@ -69,15 +69,17 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     /// `get_sub_group_local_id()`
     #[inline(always)]
     pub fn lane(self) -> U32<M, N> {
-        let numbers = const {
-            let (mut numbers, mut lane) = ([0; N], 0);
-            while lane < N {
-                numbers[lane] = lane as u32;
-                lane += 1;
-            }
-            numbers
-        };
-        Lanes::from_array(self.mode, numbers)
+        compiled_once!(self.mode, {
+            let numbers = const {
+                let (mut numbers, mut lane) = ([0; N], 0);
+                while lane < N {
+                    numbers[lane] = lane as u32;
+                    lane += 1;
+                }
+                numbers
+            };
+            Lanes::from_array(self.mode, numbers)
+        })
     }
 
     /// `get_sub_group_size()`: less than `N` in a short last subgroup.
@@ -96,6 +98,12 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     #[inline(always)]
     pub fn index(self) -> u32 {
         self.thread.group * self.thread.launch.subgroups_per_group + self.thread.subgroup
+    }
+
+    /// The constant of the kernel's [variant](crate::Kernel::variant), or 0.
+    #[inline(always)]
+    pub fn constant(self) -> u32 {
+        self.thread.launch.kernel.constant
     }
 
     /// The launch's range.
