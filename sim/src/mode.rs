@@ -5,7 +5,8 @@ use fearless_simd::Simd;
 use crate::lanes::taint::{Taint, Tracked, Untracked};
 
 /// Compiles an operation by itself, with the mode's vector instructions, before it is inlined. Pasting
-/// its unoptimised text into every use instead makes kernels build several times slower.
+/// its unoptimised text into every use instead makes kernels build several times slower. The
+/// result must not be a pair of scalars: LLVM will not inline such a call across instruction sets.
 macro_rules! compiled_once {
     ($mode:expr, $body:block) => {
         fearless_simd::Simd::vectorize(

@@ -118,7 +118,7 @@ impl Access<'_> {
     pub fn bytes(&self, lane: usize) -> Range<usize> {
         let (first, count) = match self.indices {
             Indices::Uniform(index) => (index, 1),
-            Indices::Row(first) => (first + lane as u32, 1),
+            Indices::Row(first) => (first.wrapping_add(lane as u32), 1),
             Indices::Each { first, count } => (first[lane], count),
         };
         let size = self.element_bytes as usize;

@@ -41,7 +41,7 @@ impl Opened {
         let floats = if adapter.exact_floats {
             ""
         } else {
-            "; its floats are not exact, so it may differ through no kernel's fault"
+            "; it does not promise exactly rounded floats"
         };
         format!(
             "{} ({}, driver {}), {subgroups} subgroups{floats}",

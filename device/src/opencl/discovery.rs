@@ -76,7 +76,7 @@ pub struct Adapter {
     pub kind: Kind,
     /// The ways in which it can get subgroups, best first.
     pub subgroups: Vec<Subgroups>,
-    /// Whether it has denormals, and correctly rounded division and square root.
+    /// Whether it promises denormals, and correctly rounded division and square root.
     pub exact_floats: bool,
     #[serde(skip)]
     pub(super) device: Device,

@@ -30,20 +30,24 @@ impl<M: Mode, T: Element, const N: usize> Lanes<M, T, N> {
 
     #[inline(always)]
     fn compare<const OP: u8>(self, other: Self) -> Mask<M, N> {
-        compiled_once!(self.mode, {
-            let bits = if const { size_of::<T>() == 4 } {
-                vector::compare::<_, N, OP>(self.mode.simd(), T::CLASS, self.plane(0), other.plane(0))
-            } else {
-                let (a, b) = (self.to_array(), other.to_array());
-                let holds = |lane: usize| match OP {
-                    op::EQ => a[lane] == b[lane],
-                    op::LT => a[lane] < b[lane],
-                    _ => a[lane] <= b[lane],
-                };
-                (0..N).fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane)
+        let bits = compiled_once!(self.mode, {
+            if const { size_of::<T>() == 4 } {
+                return vector::compare::<_, N, OP>(
+                    self.mode.simd(),
+                    T::CLASS,
+                    self.plane(0),
+                    other.plane(0),
+                );
+            }
+            let (a, b) = (self.to_array(), other.to_array());
+            let holds = |lane: usize| match OP {
+                op::EQ => a[lane] == b[lane],
+                op::LT => a[lane] < b[lane],
+                _ => a[lane] <= b[lane],
             };
-            Mask { mode: self.mode, bits, taint: self.taint.or(other.taint) }
-        })
+            (0..N).fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane)
+        });
+        Mask { mode: self.mode, bits, taint: self.taint.or(other.taint) }
     }
 
     /// `self == other`

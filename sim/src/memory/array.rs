@@ -63,7 +63,7 @@ pub struct Array<'a, T, S> {
 impl<T: Element, S: Space> Array<'_, T, S> {
     /// # Safety
     /// The region must be aligned to 8 bytes and stay valid, with no reference into it, for the
-    /// array's lifetime. Local arrays need one spare element behind the region.
+    /// array's lifetime. It needs a storage's margins around it, and a local array one spare element behind it.
     #[inline(always)]
     pub(crate) unsafe fn new(region: Region, parameter: usize) -> Self {
         Self {
@@ -116,7 +116,7 @@ impl<'a, T> Global<'a, T> {
     }
 }
 
-/// The data or the shadow of an array. Every method is unsafe for one reason: the caller must have
+/// The data or the shadow of an array. Methods are unsafe for one reason: the caller must have
 /// checked each index against the array's length.
 ///
 /// A racy kernel on several threads races on these cells. They hold plain numbers, so any value read
@@ -134,6 +134,11 @@ pub(crate) fn settle<S: Space>() {
 }
 
 impl<T: Element> Cells<T> {
+    #[inline(always)]
+    pub fn prefetch(self, index: u32) {
+        branches::prefetch_read_data::<T, 0>(self.0.wrapping_add(index as usize));
+    }
+
     #[inline(always)]
     pub unsafe fn get(self, index: u32) -> T {
         // SAFETY: the index is in bounds.
@@ -179,11 +184,12 @@ impl<T: Element> Cells<T> {
     }
 
     #[inline(always)]
-    pub unsafe fn get_row<M: Mode, const N: usize>(self, mode: M, first: u32) -> Lanes<M, T, N> {
+    pub unsafe fn get_row<M: Mode, const N: usize>(self, mode: M, first: i64) -> Lanes<M, T, N> {
         let mut out = Lanes::zeroed(mode);
-        // SAFETY: the `N` elements from `first` on are in bounds, and each branch reads exactly those.
+        // SAFETY: the `N` elements from `first` on are in the array or its margins, and each branch reads
+        // exactly those.
         unsafe {
-            let row = self.0.add(first as usize);
+            let row = self.0.offset(first as isize);
             if const { size_of::<T>() == 4 } {
                 out.set_plane(0, vector::copy(mode.simd(), &row.cast::<[u32; N]>().read()));
             } else if const { size_of::<T>() == 8 && cfg!(target_endian = "little") } {

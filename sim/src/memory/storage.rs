@@ -7,7 +7,10 @@ use super::UNWRITTEN;
 /// Sixteen words: the alignment lets a row of lanes lie in one cache line.
 const LINE_WORDS: usize = 16;
 
-/// Words that start on a cache line.
+/// A row of 32 64-bit elements. With this on each side, a row that hangs over an end can be read whole.
+const MARGIN_WORDS: usize = 64;
+
+/// Words that start on a cache line, between margins.
 struct Aligned {
     padded: Vec<u32>,
     words: Range<usize>,
@@ -15,13 +18,18 @@ struct Aligned {
 
 impl Aligned {
     fn new(words: usize, fill: u32) -> Self {
-        let padded = vec![fill; words + LINE_WORDS];
-        let start = padded.as_ptr().addr().wrapping_neg() / 4 % LINE_WORDS;
+        let padded = vec![fill; words + LINE_WORDS + 2 * MARGIN_WORDS];
+        let start = MARGIN_WORDS + padded.as_ptr().addr().wrapping_neg() / 4 % LINE_WORDS;
         Self { padded, words: start..start + words }
     }
 
     fn get(&self) -> &[u32] {
         &self.padded[self.words.clone()]
+    }
+
+    /// Derived from the whole allocation, so that it may reach the margins.
+    fn pointer(&mut self) -> *mut u8 {
+        self.padded.as_mut_ptr().wrapping_add(self.words.start).cast()
     }
 
     fn get_mut(&mut self) -> &mut [u32] {
@@ -67,10 +75,8 @@ impl Storage {
     }
 
     pub fn region(&mut self) -> Region {
-        let data = self.data.get_mut();
-        let shadow =
-            self.shadow.as_mut().map_or(std::ptr::null_mut(), |shadow| shadow.get_mut().as_mut_ptr());
-        Region { bytes: size_of_val(data), data: data.as_mut_ptr().cast(), shadow: shadow.cast() }
+        let shadow = self.shadow.as_mut().map_or(std::ptr::null_mut(), Aligned::pointer);
+        Region { bytes: size_of_val(self.data.get()), data: self.data.pointer(), shadow }
     }
 }
 

@@ -35,18 +35,22 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn load_row<T: Element, S: Space>(self, array: Array<T, S>, first: u32) -> Lanes<M, T, N> {
-        let site = Location::caller();
+        let (site, index) = (Location::caller(), self.lane() + first);
+        let (mut sg, mut row) = (self, i64::from(first));
         if !fits(array, first, N) {
-            return self.gather_row(array, first, site);
+            std::hint::cold_path();
+            sg = self.within(array, index, 1, "load", site);
+            // If a lane is in bounds this changes nothing. If none is, any row will do.
+            row = i64::from(first as i32).clamp(-(N as i64), array.len().into());
         }
-        self.begin_access(array, AccessKind::Load, Indices::Row(first), site);
-        // SAFETY: the whole row is in bounds, and checked mode has a shadow of the same size.
+        sg.begin_access(array, AccessKind::Load, Indices::Row(first), site);
+        // SAFETY: the row is within the array and its margins, and checked mode has a shadow like it.
         let (values, shadow) = unsafe {
-            let shadow = if M::CHECKED { Some(array.shadow.get_row(self.mode, first)) } else { None };
-            (array.data.get_row(self.mode, first), shadow)
+            let shadow = if M::CHECKED { Some(array.shadow.get_row(self.mode, row)) } else { None };
+            (array.data.get_row(self.mode, row), shadow)
         };
         settle::<S>();
-        self.loaded(array, values, shadow, self.lane() + first, site)
+        self.without_strays(sg, sg.loaded(array, values, shadow, index, site))
     }
 
     /// `array[index]` with one index for all lanes. A scalar has no shadow, so the element must be defined.
@@ -149,6 +153,15 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         }
     }
 
+    /// `prefetch`: a hint that an element will be loaded soon. Any index is allowed.
+    #[inline(always)]
+    pub fn prefetch<T: Element, S: Space>(self, array: Array<T, S>, index: u32) {
+        array.data.prefetch(index);
+        if M::CHECKED {
+            array.shadow.prefetch(index);
+        }
+    }
+
     /// `intel_sub_group_block_read`: [`load_row`](Self::load_row) by a whole subgroup.
     #[inline(always)]
     #[track_caller]
@@ -167,18 +180,6 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             return self.stray(array, "misaligned block write", self.active, first, Location::caller());
         }
         self.store_row(array, first, value);
-    }
-
-    /// A row that crosses the array's end is rare, so it stays out of the kernel's own code.
-    #[inline(never)]
-    #[cold]
-    fn gather_row<T: Element, S: Space>(
-        self,
-        array: Array<T, S>,
-        first: u32,
-        site: Caller,
-    ) -> Lanes<M, T, N> {
-        self.gather(array, self.lane() + first, site)
     }
 
     #[inline(always)]
@@ -216,9 +217,8 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         site: Caller,
     ) -> Lanes<M, T, N> {
         let sg = self.within(array, index, 1, "load", site);
-        let zero = Lanes::zeroed(self.mode).tainted(self.idle_taint());
         if sg.active == 0 {
-            return zero;
+            return Lanes::zeroed(self.mode).tainted(self.idle_taint());
         }
         sg.begin_access(array, AccessKind::Load, Indices::Each { first: &index.plane(0), count: 1 }, site);
         let indices = sg.active().select(index, 0).plane(0);
@@ -229,7 +229,17 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         };
         settle::<S>();
         let values = sg.loaded(array, values, shadow, index, site);
-        if M::CHECKED && sg.active != self.active { sg.active().select(values, zero) } else { values }
+        self.without_strays(sg, values)
+    }
+
+    /// A lane that strayed has been reported, and loads a defined zero so that no more follows from it.
+    #[inline(always)]
+    fn without_strays<T: Element>(self, inside: Self, values: Lanes<M, T, N>) -> Lanes<M, T, N> {
+        if M::CHECKED && inside.active != self.active {
+            std::hint::cold_path();
+            return Mask::new(self.mode, self.active & !inside.active).select(T::zeroed(), values);
+        }
+        values
     }
 
     #[inline(always)]

@@ -3,9 +3,9 @@
 use std::panic::Location;
 
 use super::Subgroup;
+use crate::lanes::all_lanes;
 use crate::lanes::element::op;
 use crate::lanes::taint::Taint;
-use crate::lanes::{all_lanes, lanes_of};
 use crate::run::thread::{Caller, Pause};
 use crate::{Element, Event, Lanes, Mask, Mode, Operand, U32};
 
@@ -231,29 +231,20 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         wanted: u32,
         site: Caller,
     ) -> Lanes<M, T, N> {
-        compiled_once!(self.mode, {
-            let pulled = value.permuted(from.plane(0));
-            if !M::CHECKED {
-                return pulled;
+        let pulled = value.permuted(from.plane(0));
+        if !M::CHECKED {
+            return pulled;
+        }
+        let (wanted, exists) = (wanted & self.active, from.lt(N as u32).bits);
+        let mut taint = from.taint.or(self.idle_taint());
+        if (wanted & !exists) | value.taint.lanes() | (all_lanes(N) & !self.active) != 0 {
+            let reads_active = (self.splat(self.active) >> from & 1).ne(0).bits & exists & wanted;
+            let reads_undefined = (self.splat(value.taint.lanes()) >> from & 1).ne(0).bits & reads_active;
+            taint = taint.or(value.taint.moved_to(reads_undefined));
+            if reads_active != wanted {
+                taint = taint.or(Taint::new(wanted & !reads_active, self.thread.origin(site, None)));
             }
-            let wanted = wanted & self.active;
-            let mut taint = from.taint.or(self.idle_taint());
-            let out_of_range = from.ge(N as u32).bits & wanted;
-            if out_of_range | value.taint.lanes() | (all_lanes(N) & !self.active) != 0 {
-                taint = taint.or(self.pulled_taint(value.taint, from.plane(0), wanted, site));
-            }
-            pulled.tainted(taint)
-        })
-    }
-
-    #[inline(never)]
-    fn pulled_taint(self, taint: M::Taint, from: [u32; N], wanted: u32, site: Caller) -> M::Taint {
-        let reading = |sources: u32| {
-            let reads = |&lane: &usize| sources.checked_shr(from[lane]).is_some_and(|bits| bits & 1 != 0);
-            lanes_of(wanted).filter(reads).fold(0, |lanes, lane| lanes | 1 << lane)
-        };
-        let missing = wanted & !reading(self.active);
-        let origin = if missing == 0 { 0 } else { self.thread.origin(site, None) };
-        taint.moved_to(reading(taint.lanes() & self.active)).or(Taint::new(missing, origin))
+        }
+        pulled.tainted(taint)
     }
 }

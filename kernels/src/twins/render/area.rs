@@ -36,6 +36,8 @@ pub fn next_layer<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys) -> 
     let key = sg.load_uniform(args.ttcks, keys.next);
     let (low, high) = (key as u32, (key >> 32) as u32);
     keys.low = low;
+    let ahead = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD).min(args.key_count - 1));
+    sg.prefetch(args.bp_elems, KEY_ID.get(ahead as u32) * SUBBLOCK_WORDS);
     let layer = TTCK_LAYER_HIGH.get(high) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(low);
     if TTCK_TILE.get(high ^ keys.tile) == 0 { layer } else { NONE }
 }
