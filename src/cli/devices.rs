@@ -38,11 +38,7 @@ pub struct Opened {
 impl Opened {
     pub fn describe(&self) -> String {
         let Some((adapter, subgroups)) = &self.opencl else { return MODEL.into() };
-        let floats = if adapter.exact_floats {
-            ""
-        } else {
-            "; it does not promise exactly rounded floats"
-        };
+        let floats = if adapter.exact_floats { "" } else { "; it does not promise exactly rounded floats" };
         format!(
             "{} ({}, driver {}), {subgroups} subgroups{floats}",
             adapter.name, adapter.platform, adapter.driver

@@ -15,10 +15,14 @@ pub fn read(bytes: &[u8]) -> Result<Drawing> {
     let xml = Document::parse_with_options(&text, ParsingOptions { allow_dtd: true, ..Default::default() });
     let xml = xml.map_err(|error| invalid(&error))?;
     dropped::refuse(&xml)?;
-    let mut resolvers = Resolvers::default();
-    resolvers.image_href = ImageHrefResolver {
-        resolve_data: Box::new(|_, _, _, _| None),
-        resolve_string: Box::new(|_, _, _| None),
+    #[allow(clippy::field_reassign_with_default, reason = "another crate may turn on usvg's field for fonts")]
+    let resolvers = {
+        let mut resolvers = Resolvers::default();
+        resolvers.image_href = ImageHrefResolver {
+            resolve_data: Box::new(|_, _, _, _| None),
+            resolve_string: Box::new(|_, _, _| None),
+        };
+        resolvers
     };
     let tree = Tree::from_xmltree(&xml, &Options::default(), &resolvers).map_err(|error| invalid(&error))?;
     convert::drawing(&tree)

@@ -34,22 +34,27 @@ pub fn judge(both: &Comparison, differing: &[Vec<usize>], meaning: Option<Meanin
         return Judgement::Identical;
     }
     let Some(meaning) = meaning else { return Judgement::NotJudged };
-    let parameters = both.expected.signature.parameters.iter().zip(differing).zip(both.written);
-    let mut exact = Ok(());
-    for ((parameter, words), written) in parameters {
-        let runs = written.runs();
+    let (mut wrong, mut stray) = (Ok(()), Ok(()));
+    for ((parameter, words), written) in
+        both.expected.signature.parameters.iter().zip(differing).zip(both.written)
+    {
+        let (name, runs) = (parameter.name.as_str(), written.runs());
         let was_written = |word: &usize| {
             runs.get(runs.partition_point(|run| run.range().end <= *word))
                 .is_some_and(|run| run.range().contains(word))
         };
         if let Some(&word) = words.iter().find(|word| !was_written(word)) {
-            let found = both.actual.words(&parameter.name)[word];
+            let found = both.actual.words(name)[word];
             let detail = format!("a stray write of {found:#010x}: the recorded launch left this word alone");
-            return Judgement::Differs(Difference::new(&parameter.name, word, detail));
+            stray = stray.and(Err(Difference::new(name, word, detail)));
         }
-        if !meaning.varying.contains(&parameter.name.as_str()) {
-            exact = exact.and_then(|()| both.equal(&parameter.name, words.iter().copied()));
+        if !meaning.varying.contains(&name) {
+            wrong = wrong.and_then(|()| both.equal(name, words.iter().copied().filter(was_written)));
         }
     }
-    exact.and_then(|()| (meaning.compare)(both)).map_or_else(Judgement::Differs, |()| Judgement::Equivalent)
+    // A wrong counter comes first: it explains the stray writes that follow from it.
+    wrong
+        .and(stray)
+        .and_then(|()| (meaning.compare)(both))
+        .map_or_else(Judgement::Differs, |()| Judgement::Equivalent)
 }

@@ -152,7 +152,11 @@ impl Stream {
         self.queue.flush().call("clFlush")?;
         let mut nanoseconds = 0;
         while let Some(command) = self.in_flight.front().filter(|command| command.serial <= serial) {
-            self.await_completion(command)?;
+            if let Err(error) = self.await_completion(command) {
+                // The queue is beyond use, so no later call should wait for it again.
+                self.timeout = Duration::ZERO;
+                return Err(error);
+            }
             if command.serial == serial {
                 let (start, end) =
                     (command.event.profiling_command_start(), command.event.profiling_command_end());

@@ -132,7 +132,7 @@ pub fn raster(pool: &[u32], map: &[u32], handle: u32) -> Checked<(Vec<Block>, Ve
         for at in low_words.filter(|&at| words[at] != NONE) {
             let key = Key { low: words[at], high: words[at + 8], at: first + at };
             let role = if TTXK_PREFIX.get(key.low) == 0 { Role::Edges } else { Role::Prefixes };
-            if KEY_ID.get(key.low) % BLOCK_SUBBLOCKS == 0 {
+            if KEY_ID.get(key.low).is_multiple_of(BLOCK_SUBBLOCKS) {
                 blocks.push(Block { number: KEY_ID.get(key.low) / BLOCK_SUBBLOCKS, role, named_at: key.at });
             }
             keys.push(key);

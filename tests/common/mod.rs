@@ -1,0 +1,94 @@
+//! What both test programs share: running the command, and comparing with resvg.
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use resvg::tiny_skia::{Pixmap, Transform};
+use serde_json::Value;
+use skc::Drawing;
+use skc::device::Model;
+use skc::host::{Config, Context, Image};
+use skc::sim::Options;
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: i32, text: &str) -> Self {
+        assert!(
+            self.status == status && (self.out.contains(text) || self.err.contains(text)),
+            "status {}:\n{:.4000}{}",
+            self.status,
+            self.out,
+            self.err
+        );
+        self
+    }
+}
+
+pub fn command(args: &[&dyn AsRef<OsStr>]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_skc"));
+    command.args(args).env_remove("SKC_DEVICE");
+    command
+}
+
+pub fn finish(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    Ran { status: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+}
+
+/// Runs the `skc` command.
+macro_rules! skc {
+    ($($arg:expr),* $(,)?) => { $crate::common::finish(&mut $crate::common::command(&[$(&$arg),*])) };
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> =
+        std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    files
+}
+
+pub fn golden_traces() -> Vec<PathBuf> {
+    let mut files = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden"));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "skct"));
+    assert_eq!(files.len(), 3);
+    files
+}
+
+pub fn draw(drawing: &Drawing, width: Option<u32>, options: Options, config: Config) -> skc::Result<Image> {
+    let mut image = drawing.image(width)?;
+    drawing.draw(&mut Context::new(&mut Model::new(options), config)?, &mut image)?;
+    Ok(image)
+}
+
+/// Over white: the mean error of a channel, and the share of pixels that are off by more than 64.
+pub fn error_from_resvg(svg: &[u8], image: &Image) -> (f64, f64) {
+    let tree = resvg::usvg::Tree::from_data(svg, &Default::default(), &Default::default()).unwrap();
+    let mut reference = Pixmap::new(image.width(), image.height()).unwrap();
+    let scale = Transform::from_scale(
+        image.width() as f32 / tree.size().width(),
+        image.height() as f32 / tree.size().height(),
+    );
+    resvg::render(&tree, scale, &mut reference.as_mut());
+    let (mut sum, mut far_off) = (0.0, 0.0);
+    for (ours, theirs) in image.pixels().iter().zip(reference.data().chunks(4)) {
+        let (ours, theirs) = (ours.map(f64::from), [0, 1, 2, 3].map(|channel| f64::from(theirs[channel])));
+        let errors =
+            [0, 1, 2].map(|at| ((ours[at] / 255.0 - 1.0) * ours[3] - (theirs[at] - theirs[3])).abs());
+        sum += errors.iter().sum::<f64>() / 3.0;
+        far_off += f64::from(errors.iter().any(|&error| error > 64.0));
+    }
+    (sum / image.pixels().len() as f64, far_off / image.pixels().len() as f64)
+}
