@@ -7,6 +7,8 @@
 //         SKC_BEGIN(sg);
 //         SKC_LOCAL(int, sums, 16);
 //
+// A program of several large kernels can put each under #ifdef SKC_WANTS_NAME, to be built alone.
+//
 // Every lane must reach each sg_ function other than the atomics, shuffles included.
 
 // A fused multiply-add rounds differently from the model.
@@ -65,7 +67,7 @@ typedef struct {
 
 #define SKC_KERNEL kernel SKC_GROUP __attribute__((intel_reqd_sub_group_size(SKC_WIDTH))) void
 
-SKC_INLINE void sg_barrier(Subgroup sg) { sub_group_barrier(CLK_LOCAL_MEM_FENCE); }
+SKC_INLINE void sg_barrier(Subgroup sg) { sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 SKC_INLINE uint sg_shuffle(Subgroup sg, uint value, uint from) { return intel_sub_group_shuffle(value, from); }
 SKC_INLINE uint4 sg_shuffle4(Subgroup sg, uint4 value, uint from) { return intel_sub_group_shuffle(value, from); }
 SKC_INLINE uint sg_broadcast(Subgroup sg, uint value, uint lane) { return sub_group_broadcast(value, lane); }
@@ -126,7 +128,7 @@ SKC_INLINE bool sg_any(Subgroup sg, bool condition) { return sg_ballot(sg, condi
 
 #define SKC_KERNEL kernel SKC_GROUP void
 
-SKC_INLINE void sg_barrier(Subgroup sg) { barrier(CLK_LOCAL_MEM_FENCE); }
+SKC_INLINE void sg_barrier(Subgroup sg) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 // Shows each lane's value to the others, once they have read the previous one.
 SKC_INLINE void sg_publish(Subgroup sg, uint4 value) {

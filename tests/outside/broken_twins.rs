@@ -21,7 +21,7 @@ const FAULTS: [[&str; 6]; 24] = [
     ["rasterize_lines", "a_leaked_block", "args.counters, 1, &reads", "args.counters, 2, &reads", "counters", "reads"],
     ["rasterize_quads", "an_id_issued_twice", "uint low = (sg.lane + id)", "uint low = (sg.lane / 2 + id)", "ttrks", "subblock id"],
     ["rasterize_cubics", "a_store_left_out", "args.ttrks[first_key + sg.lane] = (uint2)(low, high);", ";", "ttrks", "subblock id"],
-    ["rasterize_rat_quads", "a_wrong_weight", "p1.z *= next_weight", "p1.z *= 3.0f * next_weight", "counters", "reads"],
+    ["rasterize_rat_quads", "a_wrong_weight", "p1.z *= next_weight", "p1.z *= 3.0f * next_weight", "counters", "keys"],
     ["rasterize_rat_cubics", "a_stray_write", "packer->flushed += count;", "packer->flushed += count; args.ttrks[args.capacity] = 0;", "ttrks", "guard band"],
     ["sort_count", "a_wrong_count", "shift, digits), 1);", "shift, digits), 2);", "table", "digit"],
     ["sort_scan", "a_wrong_sign", "sum += in_chunk;", "sum -= in_chunk;", "table", "digit"],
@@ -33,7 +33,7 @@ const FAULTS: [[&str; 6]; 24] = [
     ["segment_ttck", "a_stray_write", "uint start = sg.index * SLAB_KEYS;", "uint start = sg.index * SLAB_KEYS; ((global uint *)ttcks)[0] = 0;", "ttcks", "TTCK 0"],
     ["render", "a_wrong_sign", "sum += args.edges[", "sum -= args.edges[", "pixels", "pixel ("],
     ["render", "a_store_left_out", "if (y >= args.height)", "if (y >= args.height || y == 5)", "pixels", "pixel (0, 5)"],
-    ["paths_reclaim", "a_skipped_free", "bp_ids[first & bp_mask] = head;", ";", "bp_ids", "ring slot"],
+    ["paths_reclaim", "a_skipped_free", "bp_ids[writes & bp_mask] = node;", ";", "bp_ids", "ring slot"],
     ["rasters_reclaim", "a_block_freed_twice", "bp_ids[(rank + writes - 1) & bp_mask] = id;", "bp_ids[(rank + writes - 1) & bp_mask] = id & ~8u;", "bp_ids", "ring slot"],
     ["rasters_reclaim", "a_skipped_free", "raster < rasters.count;", "raster + 1 < rasters.count;", "bp_ids", "ring slot"],
 ];

@@ -15,12 +15,11 @@ use crate::{Descriptor, Error, Program, Result};
 const WARP: u32 = 32;
 
 /// One build of a program.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Variant {
     /// The address of the program, which the cache keeps alive.
     program: usize,
-    width: u32,
-    pinned: bool,
+    options: String,
 }
 
 struct Built {
@@ -50,7 +49,7 @@ impl Compiler {
 
     pub fn kernel(&mut self, context: &Context, kernel: &Descriptor, pinned: bool) -> Result<Rc<Kernel>> {
         let (program, signature) = (&kernel.program, &kernel.signature);
-        let variant = Variant { program: Arc::as_ptr(program).addr(), width: signature.width, pinned };
+        let variant = Variant { program: Arc::as_ptr(program).addr(), options: self.options(kernel, pinned) };
         if !self.built.contains_key(&variant) {
             if !program.uses_header && !self.native && program.source.contains("sub_group") {
                 return Err(Error::Unavailable(format!(
@@ -58,8 +57,11 @@ impl Compiler {
                     program.name
                 )));
             }
-            let binary = build(context, &program.name, &program.source, &self.options(kernel, pinned))?;
-            self.built.insert(variant, Built { _program: program.clone(), binary, kernels: HashMap::new() });
+            let binary = build(context, &program.name, &program.source, &variant.options)?;
+            self.built.insert(
+                variant.clone(),
+                Built { _program: program.clone(), binary, kernels: HashMap::new() },
+            );
         }
         let built = self.built.get_mut(&variant).expect("just built");
         if let Some(known) = built.kernels.get(&signature.entry) {
@@ -97,6 +99,8 @@ impl Compiler {
                 self.pack(kernel)
             ));
             options.extend(pinned.then(|| "-DSKC_PINNED".into()));
+            let wanted = format!("SKC_WANTS_{}", kernel.name());
+            options.extend(program.source.contains(&wanted).then(|| format!("-D{wanted}")));
         }
         options.push(program.options.clone());
         options.join(" ")

@@ -43,7 +43,7 @@ layout! {
     OP_BLEND_OVER: u32 = 14;
     /// Lays the paint behind what is there, on the whole tile.
     OP_BACKGROUND_OVER: u32 = 20;
-    /// Skips the remaining layers if the tile is opaque and the stack is empty.
+    /// Skips the remaining layers if the stack is empty and the list leaves the tile opaque.
     OP_COLOR_ACC_TEST_OPACITY: u32 = 22;
     /// Saves the pixels on the stack, and clears them.
     OP_GROUP_PUSH: u32 = 23;

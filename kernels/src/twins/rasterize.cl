@@ -66,9 +66,21 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
         rasterize(sg, args, only);                                                                             \
     }
 
+#ifdef SKC_WANTS_rasterize_all
 VARIANT(skc_kernel_rasterize_all, NONE)
+#endif
+#ifdef SKC_WANTS_rasterize_lines
 VARIANT(skc_kernel_rasterize_lines, TAG_LINE)
+#endif
+#ifdef SKC_WANTS_rasterize_quads
 VARIANT(skc_kernel_rasterize_quads, TAG_QUAD)
+#endif
+#ifdef SKC_WANTS_rasterize_cubics
 VARIANT(skc_kernel_rasterize_cubics, TAG_CUBIC)
+#endif
+#ifdef SKC_WANTS_rasterize_rat_quads
 VARIANT(skc_kernel_rasterize_rat_quads, TAG_RAT_QUAD)
+#endif
+#ifdef SKC_WANTS_rasterize_rat_cubics
 VARIANT(skc_kernel_rasterize_rat_cubics, TAG_RAT_CUBIC)
+#endif

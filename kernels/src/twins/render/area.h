@@ -22,7 +22,7 @@ SKC_INLINE uint next_layer(Args args, Keys *keys) {
     uint2 key = args.ttcks[keys->next];
     keys->low = key.lo;
     uint2 ahead = args.ttcks[min(keys->next + LOOK_AHEAD, args.key_count - 1)];
-    prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, SUBBLOCK_WORDS);
+    prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
     uint layer = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
     return get(key.hi ^ keys->tile, TTCK_TILE) == 0 ? layer : NONE;
 }

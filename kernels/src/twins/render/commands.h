@@ -73,7 +73,7 @@ SKC_INLINE void pop(Subgroup sg, Args args, Painter *painter, float opacity) {
 
 // Runs the list that starts at `next`. Returns whether no further layer can show.
 SKC_INLINE bool run_commands(Subgroup sg, Args args, Painter *painter, Area area, uint next) {
-    bool hides_the_rest = false;
+    bool may_hide = false;
     uint command;
     do {
         command = args.commands[next++];
@@ -95,7 +95,7 @@ SKC_INLINE bool run_commands(Subgroup sg, Args args, Painter *painter, Area area
             EACH_COLUMN painter->pixels[column] = behind(painter->pixels[column], painter->paint, 1.0f);
             break;
         case OP_COLOR_ACC_TEST_OPACITY:
-            hides_the_rest = is_opaque(sg, painter) && painter->stack_top == painter->stack_base;
+            may_hide = painter->stack_top == painter->stack_base;
             break;
         case OP_GROUP_PUSH:
             push(sg, args, painter);
@@ -105,5 +105,6 @@ SKC_INLINE bool run_commands(Subgroup sg, Args args, Painter *painter, Area area
             break;
         }
     } while (get(command, COMMAND_LAST) == 0);
-    return hides_the_rest;
+    // Not inside the switch: PoCL 7.1 cannot compile a collective there.
+    return may_hide && is_opaque(sg, painter);
 }

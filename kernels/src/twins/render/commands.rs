@@ -105,7 +105,7 @@ pub fn run_commands<M: Mode>(
     area: Area<M>,
     mut next: u32,
 ) -> bool {
-    let mut hides_the_rest = false;
+    let mut may_hide = false;
     loop {
         let command = sg.load_uniform(args.commands, next);
         next += 1;
@@ -130,9 +130,7 @@ pub fn run_commands<M: Mode>(
                     *pixel = behind(*pixel, paint, sg.splat(1.0));
                 }
             }
-            OP_COLOR_ACC_TEST_OPACITY => {
-                hides_the_rest = is_opaque(sg, painter) && painter.stack_top == painter.stack_base
-            }
+            OP_COLOR_ACC_TEST_OPACITY => may_hide = painter.stack_top == painter.stack_base,
             OP_GROUP_PUSH => push(sg, args, painter),
             OP_GROUP_POP => {
                 pop(sg, args, painter, sg.load_uniform(args.commands.cast(), next));
@@ -141,7 +139,7 @@ pub fn run_commands<M: Mode>(
             _ => {}
         }
         if COMMAND_LAST.get(command) != 0 {
-            return hides_the_rest;
+            return may_hide && is_opaque(sg, painter);
         }
     }
 }
