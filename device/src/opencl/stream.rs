@@ -2,17 +2,15 @@
 #![allow(unsafe_code, reason = "OpenCL cannot check arguments, or how long host memory lives")]
 
 use std::collections::VecDeque;
-use std::ffi::c_void;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crossbeam::channel::{self, Sender};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_int};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event};
 
 use super::Call;
 use crate::{Error, Result};
@@ -167,21 +165,21 @@ impl Stream {
         Ok(Duration::from_nanos(nanoseconds))
     }
 
+    /// Polls: a blocking wait has no timeout, and NVIDIA's callbacks come milliseconds late.
     fn await_completion(&self, command: &InFlight) -> Result<()> {
-        extern "C" fn completed(_: cl_event, status: cl_int, sender: *mut c_void) {
-            // SAFETY: the pointer is the box made below, and the runtime calls back once.
-            let _ = unsafe { Box::<Sender<cl_int>>::from_raw(sender.cast()) }.send(status);
+let start = Instant::now();
+        loop {
+            match (command.event.command_execution_status().call("clGetEventInfo")?.0, start.elapsed()) {
+                (CL_COMPLETE, _) => return Ok(()),
+                (error @ ..CL_COMPLETE, _) => return Err(ClError(error)).call(&command.name),
+                (_, waited) if waited >= self.timeout => {
+                    return Err(Error::Hung { command: command.name.clone(), timeout: self.timeout });
+                }
+                (_, waited) if waited < Duration::from_micros(200) => std::thread::yield_now(),
+                (_, waited) => std::thread::sleep(waited / 32),
+            }
         }
-        let mut status = command.event.command_execution_status().call("clGetEventInfo")?.0;
-        if status > CL_COMPLETE {
-            let (sender, receiver) = channel::bounded::<cl_int>(1);
-            let sender = Box::into_raw(Box::new(sender));
-            command.event.set_callback(CL_COMPLETE, completed, sender.cast()).call("clSetEventCallback")?;
-            let hung = |_| Error::Hung { command: command.name.clone(), timeout: self.timeout };
-            status = receiver.recv_timeout(self.timeout).map_err(hung)?;
-        }
-        if status < CL_COMPLETE { Err(ClError(status)).call(&command.name) } else { Ok(()) }
-    }
+}
 }
 
 impl Drop for Stream {
