@@ -1,4 +1,4 @@
-//! Whole frames beside resvg, and each kernel's share of one.
+//! Whole frames beside resvg, each kernel's share of one, and exploration.
 //!
 //! The drawings are the built-in one and the files in `SKC_DRAWINGS`, a list like `PATH`. With
 //! `SKC_DEVICE` set, that OpenCL device is timed too.
@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use resvg::tiny_skia::{Pixmap, Transform};
 use skc::Drawing;
 use skc::device::opencl::adapters;
@@ -16,7 +16,7 @@ use skc::device::{
     AtomicCall, Buffer, Command, Device, Event, Launch, Model, Observation, OpenCl, Queue, Result,
 };
 use skc::host::{Config, Context};
-use skc::sim::Options;
+use skc::sim::{Explorer, Machine, Options, Search};
 
 const WIDTH: u32 = 1600;
 
@@ -102,6 +102,29 @@ fn kernels(criterion: &mut Criterion) {
     }
 }
 
+/// Twenty schedules of a drawing of ten small paths, on every core.
+fn schedules(criterion: &mut Criterion) {
+    let dot = |at: u32| {
+        format!(r#"<circle cx="{}" cy="{}" r="9" fill-opacity=".7"/>"#, 10 + 8 * at, 10 + 37 * at % 80)
+    };
+    let svg = format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="100" height="100">{}</svg>"#,
+        String::from_iter((0..10).map(dot))
+    );
+    let drawing = skc::svg::read(svg.as_bytes()).unwrap();
+    let draw = |machine: &mut Machine| {
+        let mut image = drawing.image(None)?;
+        drawing
+            .draw(&mut Context::new(&mut Model::on(machine), Config::default())?, &mut image)
+            .map(|()| image)
+    };
+    let mut group = criterion.benchmark_group("explore");
+    group.throughput(Throughput::Elements(20));
+    group.bench_function("ten-paths", |bencher| {
+        bencher.iter(|| Explorer::new(Search::Seeds(0..20)).run(draw).unwrap())
+    });
+}
+
 /// Adds up the device's time for each kernel.
 struct Timed<'a> {
     device: Box<dyn Device>,
@@ -151,6 +174,6 @@ impl Device for Timed<'_> {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
-    targets = frames, kernels
+    targets = frames, kernels, schedules
 }
 criterion_main!(benches);

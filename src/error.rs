@@ -37,6 +37,12 @@ pub enum Error {
     Io(#[from] std::io::Error),
 }
 
+impl From<Vec<skc_sim::Finding>> for Error {
+    fn from(findings: Vec<skc_sim::Finding>) -> Self {
+        Self::Device(findings.into())
+    }
+}
+
 impl Error {
     pub(crate) fn invalid<T>(reason: impl Into<String>) -> Result<T> {
         Err(Self::Invalid(reason.into()))

@@ -15,7 +15,7 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// The model found a kernel faulty.
-    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
+    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n\n"))]
     Findings(Vec<Finding>),
     /// There is no such device, or it lacks something that the work needs.
     #[error("{0}")]
@@ -47,6 +47,12 @@ pub enum Error {
     /// A recorder could not write its trace.
     #[error("cannot write the trace: {0}")]
     Recording(#[from] std::io::Error),
+}
+
+impl From<Vec<Finding>> for Error {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self::Findings(findings)
+    }
 }
 
 impl From<skc_sim::Error> for Error {

@@ -26,7 +26,7 @@ pub use observation::{AtomicCall, Observation, Trespass};
 pub use opencl::OpenCl;
 pub use patch::{Patch, Run};
 pub use program::Program;
-pub use skc_sim::{Grid, MAX_BUFFER_WORDS, UNWRITTEN};
+pub use skc_sim::{Allocator, Grid, MAX_BUFFER_WORDS, Owner, Pool, UNWRITTEN};
 
 /// Buffers of 32-bit words, and in-order queues of commands.
 ///
@@ -47,12 +47,14 @@ pub trait Device {
 
     /// Queues a command to run after the `waits`. A launch of no work-groups is skipped, but its
     /// event still follows them.
+    #[track_caller]
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event>;
 
     /// Blocks until a command has run. Returns how long it took, or zero if it was waited for before.
     fn wait(&mut self, event: Event) -> Result<Duration>;
 
     /// Blocks until the queue is empty, then copies words from `offset` on.
+    #[track_caller]
     fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()>;
 
     /// Runs a launch after all queued commands, and returns what it did.
@@ -60,6 +62,16 @@ pub trait Device {
     /// With `pins`, each global atomic is performed but returns the recorded value, if the device and
     /// the program allow it; [`Observation::pinned`] tells.
     fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation>;
+
+    /// Tells the checked model about a pool, from the commands queued after this on.
+    fn declare_pool(&mut self, _pool: Pool<Buffer>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Has the checked model finish all commands, and report any block that is still in use.
+    fn expect_full_pools(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Marks a point in the work, for a recorder.
     fn checkpoint(&mut self, _label: &str) -> Result<()> {

@@ -46,6 +46,44 @@ fn a_missing_wait_shows_under_some_seed() {
     assert!((0..32).any(|seed| race(seed, false) == 1));
 }
 
+/// Fills the counter on one queue, and on another launches a kernel that uses the words from 0 to 16.
+fn fill_beside_launch(seed: u64, offset: u32, order: &str) -> skc_device::Result<()> {
+    let mut model = Model::new(Options::checked().seeded(seed));
+    let (buffer, queues) = (model.create_buffer("data", 99)?, [model.create_queue()?, model.create_queue()?]);
+    let uploaded = model.enqueue(queues[0], Command::upload(buffer, vec![1; 99]), &[])?;
+    let filled = model.enqueue(queues[0], Command::Fill { buffer, offset, len: 1, value: 0 }, &[])?;
+    if order == "host" {
+        model.wait(filled)?;
+    }
+    let launch = Command::Launch(Launch::new(&descriptor(), 8, [buffer.into()]));
+    let launched = model.enqueue(queues[1], launch, &[if order == "event" { filled } else { uploaded }])?;
+    model.wait(launched).and(model.wait(filled)).map(drop)
+}
+
+#[test]
+fn checked_mode_reports_a_missing_wait_under_every_seed() {
+    for seed in 0..16 {
+        let Err(Error::Findings(found)) = fill_beside_launch(seed, 16, "none") else { panic!("seed {seed}") };
+        let mut sides = [found[0].at, found[0].related[0].actor].map(|actor| (actor.kernel, actor.lane));
+        sides.sort();
+        assert_eq!((found[0].kind, sides), (skc_sim::Kind::MissingWait, [("a fill", 0), ("double", 2)]));
+        assert!(found[0].to_string().contains("data[16]") && found[0].to_string().contains("Command::Fill"));
+        for (offset, order) in [(16, "event"), (16, "host"), (17, "none")] {
+            fill_beside_launch(seed, offset, order).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_read_on_another_queue_is_a_missing_wait_too() {
+    let mut model = Model::new(Options::checked());
+    let (buffer, queues) =
+        (model.create_buffer("word", 1).unwrap(), [(); 2].map(|()| model.create_queue().unwrap()));
+    let written = model.enqueue(queues[0], Command::upload(buffer, vec![1]), &[]).unwrap();
+    model.read(queues[1], buffer, 0, &mut [0]).unwrap();
+    assert!(matches!(model.wait(written), Err(Error::Findings(_))));
+}
+
 #[test]
 fn an_observed_launch_tells_what_it_wrote_and_what_its_atomics_returned() {
     let mut model = Model::new(Options::checked());

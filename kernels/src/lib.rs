@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock};
 use skc_device::{Descriptor, Meaning, Shaper};
 
 pub use invariants::{Ledger, RELEASED};
-pub use programs::{headers, stand_in};
+pub use programs::{headers, port_source, stand_in};
 
 use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
 use twins::*;

@@ -1,5 +1,6 @@
-//! The OpenCL twins as programs.
+//! The twins as text: OpenCL programs, and the ports' source for findings.
 
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use skc_device::Program;
@@ -20,6 +21,19 @@ pub fn headers() -> Vec<(&'static str, &'static str)> {
         "render/area.h" "render/commands.h" "render/pixels.h"
     });
     headers
+}
+
+/// The text of the Rust port at a finding's path, for a binary that runs far from its sources.
+pub fn port_source(path: &str) -> Option<&'static str> {
+    let ports = files! {
+        "block_pool_init.rs" "expansion.rs" "fills_expand.rs" "paths_copy.rs" "paths_reclaim.rs"
+        "place.rs" "pool.rs" "prefix.rs" "rasterize.rs" "rasterize/clip.rs" "rasterize/cut.rs"
+        "rasterize/flatten.rs" "rasterize/pack.rs" "rasterize/segments.rs" "rasters_alloc.rs"
+        "rasters_reclaim.rs" "reclaim.rs" "render.rs" "render/area.rs" "render/commands.rs"
+        "render/pixels.rs" "segment_ttck.rs" "segment_ttrk.rs" "sort.rs"
+    };
+    let is_at_path = |(name, _): &(&str, &str)| Path::new(path).ends_with(Path::new("src/twins").join(name));
+    ports.into_iter().find(is_at_path).map(|(_, text)| text)
 }
 
 /// A user's source as a program. An edited copy of a twin gets our [`headers`], or the text that

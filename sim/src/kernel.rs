@@ -111,7 +111,7 @@ pub enum ParameterKind {
 }
 
 impl ParameterKind {
-    const fn local_bytes(self) -> usize {
+    pub(crate) const fn local_bytes(self) -> usize {
         if let Self::Local { bytes } = self { bytes } else { 0 }
     }
 }
@@ -120,6 +120,7 @@ impl ParameterKind {
 #[derive(Clone, Copy)]
 pub(crate) struct Binding {
     pub region: Region,
+    pub buffer: Option<crate::Buffer>,
     pub scalar: u32,
 }
 

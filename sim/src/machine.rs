@@ -3,62 +3,21 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::Level;
-
+use crate::checkers::pool::PoolChecker;
+use crate::checkers::races::MAX_SUBGROUPS;
 use crate::kernel::Binding;
 use crate::memory::storage::{Region, Storage};
-use crate::run::monitor::{Audience, Monitor};
+use crate::run::monitor::{Audience, MAX_OBSERVERS, Monitor};
 use crate::run::workers::Workers;
 use crate::run::{Launch, interleaved, straight};
 use crate::{
-    Finding, Findings, Grid, Kernel, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES, Observer, ParameterKind, Schedule,
-    Scheduler, Watch, checkers,
+    Allocator, Allow, Error, Finding, Grid, Kernel, LaunchView, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES, Observer,
+    Options, ParameterKind, Pool, Scheduler, Stats, checkers, debugger,
 };
 
 /// The longest buffer, in words: 2 GiB, Gen9's largest allocation.
 pub const MAX_BUFFER_WORDS: usize = 1 << 29;
 const MAX_PARAMETERS: usize = 64;
-
-/// How a [`Machine`] runs.
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Keep shadow state and run the checkers, on one thread. Fast mode checks only bounds and steps.
-    pub checked: bool,
-    /// The order of things that OpenCL leaves unordered.
-    pub schedule: Schedule,
-    /// Host threads in fast mode. With more than one, work-groups race as they do on hardware.
-    pub threads: usize,
-    /// The global accesses and uniform results that one subgroup may take, beyond 16 for each word of
-    /// the launch's buffers, before it counts as hung.
-    pub step_limit: u64,
-    /// The host's vector instructions. Results do not depend on them.
-    pub vectors: Level,
-}
-
-impl Options {
-    /// Fast mode on every core.
-    pub fn fast() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { checked: false, threads, ..Self::checked() }
-    }
-
-    /// Checked mode, in order.
-    pub fn checked() -> Self {
-        Self {
-            checked: true,
-            schedule: Schedule::InOrder,
-            threads: 1,
-            step_limit: 1 << 24,
-            vectors: Level::new(),
-        }
-    }
-
-    /// The same, on one thread under the schedule of this seed.
-    #[must_use]
-    pub fn seeded(self, seed: u64) -> Self {
-        Self { schedule: Schedule::Seeded(seed), threads: 1, ..self }
-    }
-}
 
 /// A buffer of the [`Machine`] that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,22 +47,6 @@ impl From<u32> for Arg {
     }
 }
 
-/// Why a launch did not pass.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The launch does not fit the kernel or the machine. Nothing ran.
-    #[error("cannot launch {kernel}: {reason}")]
-    Refused {
-        /// The kernel's name.
-        kernel: &'static str,
-        /// What is wrong.
-        reason: String,
-    },
-    /// The kernel is faulty.
-    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
-    Findings(Vec<Finding>),
-}
-
 /// A Gen9 GPU.
 ///
 /// Methods that take a [`Buffer`] panic if it was released, or on a range outside it.
@@ -113,6 +56,9 @@ pub struct Machine {
     serial: u64,
     scheduler: RefCell<Scheduler>,
     checkers: Vec<Box<dyn Observer + Send>>,
+    pools: Vec<PoolChecker>,
+    stats: Option<Stats>,
+    allowed: Vec<Allow>,
     workers: Option<Workers>,
 }
 
@@ -125,6 +71,9 @@ impl Machine {
             serial: 0,
             scheduler: RefCell::new(Scheduler::new(options.schedule)),
             checkers: checkers::all(),
+            pools: Vec::new(),
+            stats: None,
+            allowed: Vec::new(),
             workers: (!options.checked && options.threads > 1).then(|| Workers::new(options.threads)),
         }
     }
@@ -137,6 +86,72 @@ impl Machine {
     /// The source of its choices, for whoever orders commands above it.
     pub fn scheduler(&mut self) -> &mut Scheduler {
         self.scheduler.get_mut()
+    }
+
+    /// Lets a kind of finding pass, everywhere or at one site.
+    pub fn allow(&mut self, allow: impl Into<Allow>) {
+        self.allowed.push(allow.into());
+    }
+
+    /// Fails with those of the findings that are not allowed.
+    pub fn judge(&self, mut findings: Vec<Finding>) -> Result<(), Error> {
+        findings.retain(|finding| !self.allowed.iter().any(|allow| allow.covers(finding)));
+        if findings.is_empty() { Ok(()) } else { Err(Error::Findings(findings)) }
+    }
+
+    /// Adds an observer of every checked launch from now on.
+    pub fn add_observer(&mut self, observer: impl Observer + Send + 'static) {
+        self.checkers.push(Box::new(observer));
+    }
+
+    /// Counts what checked launches do from now on. Returns the counts so far.
+    pub fn count(&mut self) -> &Stats {
+        self.stats.get_or_insert_default()
+    }
+
+    /// Has checked launches watch a pool, until one of its buffers is released or its blocks are
+    /// declared again.
+    pub fn declare_pool(&mut self, pool: Pool) -> Result<(), Error> {
+        let mut buffers = vec![pool.blocks, pool.counters()];
+        buffers.extend(pool.ring());
+        let fault = match pool.allocator {
+            _ if !(1..=self.read(pool.blocks).len()).contains(&(pool.block_words as usize)) => {
+                "its buffer holds no block"
+            }
+            _ if pool
+                .counter_words()
+                .iter()
+                .any(|&word| word as usize >= self.read(pool.counters()).len()) =>
+            {
+                "a counter is outside its buffer"
+            }
+            _ if (1..buffers.len()).any(|at| buffers[..at].contains(&buffers[at])) => {
+                "its blocks, ids and counters need a buffer each"
+            }
+            Allocator::Ring { ids, id_scale, .. } if id_scale == 0 || self.read(ids).is_empty() => {
+                "its ring cannot hold an id"
+            }
+            _ => {
+                let checker =
+                    self.options.checked.then(|| PoolChecker::new(pool, self.read(pool.blocks).len()));
+                self.pools.retain(|known| !known.shares_blocks_with(&pool));
+                self.pools.extend(checker);
+                return Ok(());
+            }
+        };
+        Err(Error::BadPool(fault))
+    }
+
+    /// In checked mode, reports each site whose blocks are still in use as `pool-leak`.
+    pub fn expect_full_pools(&mut self) -> Result<(), Error> {
+        self.catch_up_pools();
+        self.judge(self.pools.iter().flat_map(PoolChecker::leaks).collect())
+    }
+
+    fn catch_up_pools(&mut self) {
+        let mut pools = std::mem::take(&mut self.pools);
+        pools.iter_mut().for_each(|pool| pool.catch_up(|buffer| self.read(buffer)));
+        self.pools = pools;
     }
 
     /// A buffer of undefined words, which read as [`UNWRITTEN`](crate::UNWRITTEN).
@@ -168,6 +183,7 @@ impl Machine {
     /// Frees a buffer.
     pub fn release(&mut self, buffer: Buffer) {
         self.storage_mut(buffer);
+        self.pools.retain(|pool| !pool.uses(buffer));
         self.buffers[buffer.slot] = None;
     }
 
@@ -181,6 +197,7 @@ impl Machine {
 
     /// Words for the host to fill. They count as defined from now on.
     pub fn write(&mut self, buffer: Buffer, words: Range<usize>) -> &mut [u32] {
+        self.pools.iter_mut().for_each(|pool| pool.host_wrote(buffer, &words));
         self.storage_mut(buffer).define(words)
     }
 
@@ -188,6 +205,7 @@ impl Machine {
     pub fn copy(&mut self, from: Buffer, words: Range<usize>, to: Buffer, offset: usize) {
         self.read(from);
         self.read(to);
+        self.pools.iter_mut().for_each(|pool| pool.host_wrote(to, &(offset..offset + words.len())));
         match self.buffers.get_disjoint_mut([from.slot, to.slot]) {
             Ok([Some((_, from)), Some((_, to))]) => to.copy_from(offset, from, words),
             _ => panic!("a copy needs two different buffers"),
@@ -217,6 +235,7 @@ impl Machine {
             return Err(refuse("observers need checked mode".into()));
         }
         check_limits(kernel, &grid).map_err(refuse)?;
+        self.catch_up_pools();
         let bindings = self.bind(kernel, args).map_err(refuse)?;
         if grid.group_count() == 0 {
             return Ok(());
@@ -227,37 +246,44 @@ impl Machine {
             grid,
             bindings,
             level: self.options.vectors,
+            break_at: debugger::target(kernel.name),
             step_limit: self.options.step_limit.saturating_add(16 * words as u64),
             group_items: grid.group_items(),
             subgroups_per_group: grid.group_items().div_ceil(kernel.width),
         };
-        let findings = match &self.workers {
-            _ if self.options.checked => self.run_checked(&launch, observers),
+        let fatal = match &self.workers {
+            _ if self.options.checked => return self.run_checked(&launch, observers),
             // A group that waits for another must share a host thread with it.
-            Some(workers) if !kernel.waits => Vec::from_iter(workers.run(launch).err().map(|fault| *fault)),
-            _ => Vec::from_iter(run_here(&launch, None, &self.scheduler)),
+            Some(workers) if !kernel.waits => workers.run(launch).err().map(|fault| *fault),
+            _ => run_here(&launch, None, &self.scheduler),
         };
-        if findings.is_empty() { Ok(()) } else { Err(Error::Findings(findings)) }
+        fatal.map_or(Ok(()), |fault| Err(Error::Findings(vec![fault])))
     }
 
-    fn run_checked(&mut self, launch: &Launch, observers: &mut [&mut dyn Observer]) -> Vec<Finding> {
-        let checkers = self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn Observer);
-        let everyone =
-            checkers.chain(observers.iter_mut().map(|observer| &mut **observer as &mut dyn Observer));
-        let (watchers, others): (Vec<_>, Vec<_>) = everyone.partition(|observer| {
-            let watch = observer.watches();
-            watch.inputs || watch.globals || watch.locals
-        });
-        let watch = watchers
-            .iter()
-            .chain(&others)
-            .map(|observer| observer.watches())
-            .fold(Watch::default(), Watch::or);
-        let [watchers, others] =
-            [watchers, others].map(|list| Audience(RefCell::new((list, Findings::default()))));
-        let monitor = Monitor::new(&launch.kernel, watch, &watchers, &others);
-        let fatal = run_here(launch, Some(&monitor), &self.scheduler);
-        [others, watchers].into_iter().flat_map(|audience| audience.0.into_inner().1.0).chain(fatal).collect()
+    fn run_checked(&mut self, launch: &Launch, observers: &mut [&mut dyn Observer]) -> Result<(), Error> {
+        let everyone = (self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn Observer))
+            .chain(self.pools.iter_mut().map(|pool| pool as &mut dyn Observer))
+            .chain(self.stats.iter_mut().map(|stats| stats as &mut dyn Observer))
+            .chain(observers.iter_mut().map(|observer| &mut **observer as &mut dyn Observer));
+        let everyone: Vec<_> = everyone.collect();
+        if everyone.len() > MAX_OBSERVERS
+            || launch.grid.group_count() * launch.subgroups_per_group > MAX_SUBGROUPS
+        {
+            let reason = format!(
+                "a checked launch has at most {MAX_SUBGROUPS} subgroups, and {MAX_OBSERVERS} observers and pools"
+            );
+            return Err(Error::Refused { kernel: launch.kernel.name, reason });
+        }
+        let audience = Audience::new(LaunchView(launch), everyone);
+        let fatal = run_here(launch, Some(&Monitor::new(&audience)), &self.scheduler);
+        let findings = audience.into_findings();
+        let Some(fatal) = fatal else { return self.judge(findings) };
+        let mut findings =
+            if let Err(Error::Findings(findings)) = self.judge(findings) { findings } else { Vec::new() };
+        if findings.iter().all(|known| (known.kind, known.at.site) != (fatal.kind, fatal.at.site)) {
+            findings.push(fatal);
+        }
+        Err(Error::Findings(findings))
     }
 
     fn bind(&mut self, kernel: &Kernel, args: &[Arg]) -> Result<Vec<Binding>, String> {
@@ -276,13 +302,15 @@ impl Machine {
         }
         let region_of =
             |buffer| regions.iter().find(|(known, _)| *known == buffer).map_or(Region::EMPTY, |it| it.1);
-        let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, scalar: 0 });
+        let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
         let bind = |parameter: &crate::Parameter| match parameter.kind {
             ParameterKind::Local { .. } => Ok(nothing),
             kind => match (kind, args.next()) {
                 (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => Ok(Binding { scalar, ..nothing }),
                 (ParameterKind::Scalar, _) => Err(format!("{} must be a scalar", parameter.name)),
-                (_, Some(&Arg::Buffer(buffer))) => Ok(Binding { region: region_of(buffer), ..nothing }),
+                (_, Some(&Arg::Buffer(buffer))) => {
+                    Ok(Binding { region: region_of(buffer), buffer: Some(buffer), ..nothing })
+                }
                 _ => Err(format!("{} must be a buffer", parameter.name)),
             },
         };
@@ -293,7 +321,7 @@ impl Machine {
 /// Runs a launch on the calling thread, and returns the fault that ended it early.
 fn run_here(launch: &Launch, monitor: Option<&Monitor>, scheduler: &RefCell<Scheduler>) -> Option<Finding> {
     let groups = 0..launch.grid.group_count();
-    let outcome = if launch.needs_turns() || scheduler.borrow().is_seeded() {
+    let outcome = if launch.needs_turns() || scheduler.borrow().is_free() {
         interleaved::run(launch, monitor, scheduler, groups)
     } else {
         straight::run(launch, monitor, groups)

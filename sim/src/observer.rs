@@ -3,54 +3,114 @@
 use std::ops::Range;
 use std::panic::Location;
 
-use crate::{AtomicOp, Findings, Grid, Kernel, Site};
+use crate::run::Launch;
+use crate::{Actor, AtomicOp, Buffer, Findings, Grid, Kernel, ParameterKind};
 
 /// Listens to checked launches.
 pub trait Observer {
-    /// The frequent events that this observer needs. The others always reach it.
-    fn watches(&self) -> Watch {
+    /// Called before each launch. Returns the frequent events that this observer needs in it.
+    fn begin(&mut self, _launch: LaunchView) -> Watch {
         Watch::default()
     }
 
-    /// Called for each event, in the order of the schedule.
+    /// Called for each event that it watches and for every fault, in the order of the schedule.
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings);
+
+    /// Called for `rows` whole rows, one after another from that of `access`. By default each becomes an event.
+    fn observe_rows(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
+        (0..rows).for_each(|row| {
+            self.observe(at, &Event::Access(access.row(row, at.launch.kernel().width)), findings)
+        });
+    }
 }
 
-/// Frequent events, which the machine emits only if some observer asks for them.
+/// Frequent events, which the machine emits only to observers that ask for them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Watch {
-    /// [`Event::Access`] on buffers that the kernel can only read.
-    pub inputs: bool,
-    /// [`Event::Access`] on buffers that the kernel can write.
-    pub globals: bool,
-    /// [`Event::Access`] on local memory.
-    pub locals: bool,
+    /// [`Event::Access`] on these parameters, a bit each. See [`LaunchView::select`].
+    pub parameters: u64,
+    /// [`Event::Start`] and [`Event::Fence`].
+    pub order: bool,
     /// [`Event::Collective`] when all lanes took part.
     pub collectives: bool,
 }
 
-impl Watch {
-    pub(crate) fn or(self, other: Self) -> Self {
-        Self {
-            inputs: self.inputs || other.inputs,
-            globals: self.globals || other.globals,
-            locals: self.locals || other.locals,
-            collectives: self.collectives || other.collectives,
-        }
+/// A launch as observers see it. Parameters go by their position in [`Kernel::parameters`].
+#[derive(Clone, Copy)]
+pub struct LaunchView<'a>(pub(crate) &'a Launch);
+
+impl<'a> LaunchView<'a> {
+    /// The kernel.
+    #[inline]
+    pub fn kernel(self) -> &'a Kernel {
+        &self.0.kernel
+    }
+
+    /// The range.
+    #[inline]
+    pub fn grid(self) -> &'a Grid {
+        &self.0.grid
+    }
+
+    /// The subgroups in each work-group.
+    #[inline]
+    pub fn subgroups_per_group(self) -> u32 {
+        self.0.subgroups_per_group
+    }
+
+    /// The buffer that is bound to a parameter.
+    #[inline]
+    pub fn buffer(self, parameter: usize) -> Option<Buffer> {
+        self.0.bindings[parameter].buffer
+    }
+
+    /// The size of a parameter's buffer or local array.
+    pub fn bytes(self, parameter: usize) -> usize {
+        self.0.bindings[parameter].region.bytes + self.kernel().parameters()[parameter].kind.local_bytes()
+    }
+
+    /// A word of a parameter's buffer as it is now, or 0 if there is no such word.
+    #[inline]
+    pub fn word(self, parameter: usize, word: usize) -> u32 {
+        self.0.bindings[parameter].region.word(word)
+    }
+
+    /// The first parameter that names the same memory.
+    pub fn first_alias(self, parameter: usize) -> usize {
+        let is_same =
+            |&other: &usize| self.buffer(other).is_some() && self.buffer(other) == self.buffer(parameter);
+        (0..parameter).find(is_same).unwrap_or(parameter)
+    }
+
+    /// Whether the launch can write a parameter's memory, under that name or another.
+    pub fn is_writable(self, parameter: usize) -> bool {
+        let writes = |(other, declared): (usize, &crate::Parameter)| match declared.kind {
+            ParameterKind::Buffer { writable } => writable && self.buffer(other) == self.buffer(parameter),
+            ParameterKind::Local { .. } => other == parameter,
+            ParameterKind::Scalar => false,
+        };
+        self.kernel().parameters().iter().enumerate().any(writes)
+    }
+
+    /// The parameters for which `wanted` holds, a bit each.
+    pub fn select(self, wanted: impl Fn(usize) -> bool) -> u64 {
+        (0..self.0.bindings.len()).fold(0, |bits, parameter| bits | u64::from(wanted(parameter)) << parameter)
     }
 }
 
 /// Who caused an event, and where.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct At<'a> {
-    /// The kernel.
-    pub kernel: &'a Kernel,
-    /// The launch's range.
-    pub grid: &'a Grid,
+    /// The launch.
+    pub launch: LaunchView<'a>,
     /// The work-group's linear index.
     pub group: u32,
     /// The subgroup within the work-group.
     pub subgroup: u32,
+    /// A small number that no other work-group has while this one is resident.
+    pub slot: u32,
+    /// The subgroup barriers that it has passed. They are too frequent to be events.
+    pub barriers: u32,
     /// The lanes that exist, a bit each: fewer than the width in a short last subgroup.
     pub present: u32,
     /// The lanes that are active.
@@ -59,11 +119,36 @@ pub struct At<'a> {
     pub site: Option<&'static Location<'static>>,
 }
 
+impl At<'_> {
+    /// The subgroup's number in the whole launch.
+    #[inline]
+    pub fn index(&self) -> u32 {
+        self.group * self.launch.subgroups_per_group() + self.subgroup
+    }
+
+    /// A lane's work-item, numbered through the whole launch.
+    #[inline]
+    pub fn item(&self, lane: usize) -> u32 {
+        self.group * self.launch.0.group_items + self.subgroup * self.launch.kernel().width + lane as u32
+    }
+
+    /// A parameter's name.
+    pub fn name_of(&self, parameter: usize) -> &'static str {
+        self.launch.kernel().parameters()[parameter].name
+    }
+}
+
 /// Something that a subgroup did.
 #[derive(Debug)]
 #[non_exhaustive]
+// Whole-word tags: reading a packed one straight after it is stored stalls the processor.
+#[repr(u32)]
 pub enum Event<'a> {
-    /// The active lanes accessed memory, within bounds.
+    /// The subgroup is about to run for the first time.
+    Start,
+    /// It passed a memory fence.
+    Fence,
+    /// The active lanes accessed memory, within bounds. Stores and atomics have already taken effect.
     Access(Access<'a>),
     /// Lanes tried to access memory outside an array. Their loads give 0 and their stores are dropped.
     Stray(Stray),
@@ -100,7 +185,7 @@ pub enum Event<'a> {
 }
 
 /// One load, store or atomic of a subgroup.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Access<'a> {
     /// The array's position in [`Kernel::parameters`].
     pub parameter: usize,
@@ -113,8 +198,17 @@ pub struct Access<'a> {
 }
 
 impl Access<'_> {
+    /// The same access, so many rows further on.
+    #[inline(always)]
+    pub(crate) fn row(mut self, row: u32, width: u32) -> Self {
+        if let Indices::Row(first) = &mut self.indices {
+            *first = first.wrapping_add(row * width);
+        }
+        self
+    }
+
     /// The bytes that one lane touched.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, lane: usize) -> Range<usize> {
         let (first, count) = match self.indices {
             Indices::Uniform(index) => (index, 1),
@@ -128,6 +222,7 @@ impl Access<'_> {
 
 /// What an [`Access`] did.
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum AccessKind<'a> {
     /// It read.
     Load,
@@ -139,6 +234,8 @@ pub enum AccessKind<'a> {
         op: AtomicOp,
         /// Each lane's operand.
         operands: &'a [u32],
+        /// For a compare-exchange, what each lane expected.
+        expected: &'a [u32],
         /// What each lane got back.
         results: &'a [u32],
     },
@@ -146,6 +243,7 @@ pub enum AccessKind<'a> {
 
 /// The elements of an [`Access`].
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum Indices<'a> {
     /// All lanes used this one.
     Uniform(u32),
@@ -171,6 +269,8 @@ pub struct Stray {
     pub lanes: u32,
     /// The first such lane's element.
     pub index: u32,
+    /// The size of the array's elements.
+    pub element_bytes: u32,
     /// The array's length.
     pub len: u32,
 }
@@ -179,7 +279,7 @@ pub struct Stray {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Origin {
     /// The load or shuffle.
-    pub site: Site,
-    /// For a load, the array's position in [`Kernel::parameters`] and the first unwritten element.
-    pub element: Option<(usize, u32)>,
+    pub actor: Actor,
+    /// For a load, the array's position in [`Kernel::parameters`] the first unwritten element and its size.
+    pub element: Option<(usize, u32, u32)>,
 }

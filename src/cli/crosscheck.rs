@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Ended {
     if !args.sources.is_empty() {
         opened.require_opencl("--source")?;
     }
-    let once = || Ok(Crosscheck::run(&drawing, &mut image, config, seed, &mut *opened.device, &catalog)?);
+    let once = || Ok(Crosscheck::run(&drawing, &mut image, config, seed, opened.device(), &catalog)?);
     let (found, repeats) = args.repeat.worst(once, Crosscheck::verdict)?;
 
     let mut checks = table::invariants(&found.replays);
@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Ended {
         .outcome(found.verdict())
         .with("first_mismatch", found.first_mismatch())
         .with("checks", table::by_name(&checks));
-    if opened.opencl.is_none() && found.verdict() == Verdict::Pass {
+    if opened.is_model() && found.verdict() == Verdict::Pass {
         outcome = outcome.with("verdict", "model-only");
     }
     let outcome = outcome

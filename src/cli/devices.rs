@@ -6,7 +6,9 @@ use serde_json::json;
 use skc::device::opencl::{self, Adapter, Subgroups};
 use skc::device::{Device, Model, OpenCl};
 
+use crate::options::CheckOptions;
 use crate::outcome::{Ended, Failure, Outcome, Status};
+use crate::stats;
 
 pub const MODEL: &str = "model";
 pub const HOW_TO_INSTALL: &str = "To get an OpenCL device, install your GPU's driver, or a CPU runtime: on Debian or Ubuntu, `apt install pocl-opencl-icd`.";
@@ -29,36 +31,70 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("expected a positive number")
 }
 
-pub struct Opened {
-    pub device: Box<dyn Device>,
-    /// Nothing for the model.
-    pub opencl: Option<(Adapter, Subgroups)>,
+pub enum Opened {
+    Model(Box<Model>),
+    OpenCl(Box<OpenCl>),
 }
 
 impl Opened {
+    pub fn device(&mut self) -> &mut dyn Device {
+        match self {
+            Self::Model(model) => &mut **model,
+            Self::OpenCl(device) => &mut **device,
+        }
+    }
+
+    pub fn is_model(&self) -> bool {
+        matches!(self, Self::Model(_))
+    }
+
     pub fn describe(&self) -> String {
-        let Some((adapter, subgroups)) = &self.opencl else { return MODEL.into() };
-        let floats = if adapter.exact_floats { "" } else { "; it does not promise exactly rounded floats" };
-        format!(
-            "{} ({}, driver {}), {subgroups} subgroups{floats}",
-            adapter.name, adapter.platform, adapter.driver
-        )
+        let Self::OpenCl(device) = self else { return MODEL.into() };
+        let (Adapter { name, platform, driver, exact_floats, .. }, subgroups) =
+            (device.adapter(), device.subgroups());
+        let floats = if *exact_floats { "" } else { "; it does not promise exactly rounded floats" };
+        format!("{name} ({platform}, driver {driver}), {subgroups} subgroups{floats}")
     }
 
     pub fn outcome(&self, status: impl Into<Status>) -> Outcome {
-        Outcome::new(status, Some(self.device.name()))
-            .with("subgroups", self.opencl.as_ref().map(|(_, way)| way))
+        match self {
+            Self::Model(_) => Outcome::new(status, Some(MODEL)),
+            Self::OpenCl(device) => {
+                Outcome::new(status, Some(device.name())).with("subgroups", device.subgroups())
+            }
+        }
     }
 
     /// The model runs Rust ports, so it would pass whatever the OpenCL C says.
     pub fn require_opencl(&self, option: &str) -> Ended<()> {
-        let refusal = || {
-            Failure::new(
-                Status::NoVerdict,
-                format!("{option} needs an OpenCL device: the model runs only Rust ports"),
-            )
-        };
-        self.opencl.as_ref().map(drop).ok_or_else(refusal)
+        let message = format!("{option} needs an OpenCL device: the model runs only Rust ports");
+        if self.is_model() { Err(Failure::new(Status::NoVerdict, message)) } else { Ok(()) }
+    }
+
+    /// Sets up what only the checked model can do. Asking it of anything else is an error.
+    pub fn check(&mut self, wanted: bool, options: &CheckOptions, stats: bool) -> Ended<()> {
+        let is_checked =
+            if let Self::Model(model) = self { model.machine().options().checked } else { false };
+        match self {
+            Self::Model(model) if is_checked => {
+                options.allow.iter().for_each(|allow| model.machine().allow(allow.clone()));
+                if stats {
+                    model.machine().count();
+                }
+                Ok(())
+            }
+            _ if wanted || stats => {
+                Err(Failure::new(Status::NoVerdict, "only the checked model has checkers and counters"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds the counters to a command's outcome, if they were asked for.
+    pub fn add_stats(&mut self, outcome: Outcome, stats: bool) -> Outcome {
+        let (Self::Model(model), true) = (self, stats) else { return outcome };
+        let stats = model.machine().count();
+        outcome.with("stats", stats::json(stats)).with_text(stats::text(stats))
     }
 }
 
@@ -71,7 +107,7 @@ impl DeviceOptions {
     pub fn open(&self, default: &str, model: skc::sim::Options) -> Ended<Opened> {
         let selector = self.named().unwrap_or(default);
         if selector.eq_ignore_ascii_case(MODEL) {
-            return Ok(Opened { device: Box::new(Model::new(model)), opencl: None });
+            return Ok(Opened::Model(Box::new(Model::new(model))));
         }
         let adapters = opencl::adapters();
         let Some(adapter) = adapters.iter().find(|adapter| adapter.matches(selector)) else {
@@ -81,7 +117,7 @@ impl DeviceOptions {
         };
         let device =
             OpenCl::open(adapter, opencl::Options { subgroups: self.subgroups, timeout: self.timeout })?;
-        Ok(Opened { opencl: Some((adapter.clone(), device.subgroups())), device: Box::new(device) })
+        Ok(Opened::OpenCl(Box::new(device)))
     }
 }
 

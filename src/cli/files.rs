@@ -44,3 +44,8 @@ pub fn write(
     fill(draft.as_file())?;
     draft.persist(&target).map(drop).map_err(|error| about(error.error))
 }
+
+pub fn is_launch(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    name.ends_with(".json") || name.ends_with(".json.gz")
+}

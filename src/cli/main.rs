@@ -2,13 +2,16 @@
 
 mod crosscheck;
 mod devices;
+mod explore;
 mod files;
+mod findings;
 mod options;
 mod outcome;
 mod record;
 mod render;
 mod replay;
 mod run;
+mod stats;
 mod table;
 
 use std::process::ExitCode;
@@ -41,6 +44,8 @@ enum Command {
     Replay(replay::Args),
     /// Run one launch from a JSON file
     Run(run::Args),
+    /// Run a drawing or launch under many schedules, and print the command that repeats a failure
+    Explore(explore::Args),
     /// List the devices that --device can name
     Devices,
 }
@@ -53,6 +58,7 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Explore(args) => explore::run(&args),
         Command::Devices => Ok(devices::list()),
     };
     result.unwrap_or_else(outcome::Outcome::from).print(json)

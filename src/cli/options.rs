@@ -1,11 +1,13 @@
 //! Options that several commands share.
 
 use std::num::NonZero;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skc::Drawing;
 use skc::host::{Config, Image, PoolSize, Rasterizer};
+use skc::sim::Allow;
 use skc::traces::{Catalog, Verdict};
 
 use crate::files;
@@ -162,4 +164,17 @@ impl Repeat {
         }
         Ok((worst, Repeats { runs: self.count.get(), differed }))
     }
+}
+
+pub fn parse_range(text: &str) -> Result<Range<u64>, &'static str> {
+    let bound = |text: &str, default| if text.is_empty() { Some(default) } else { text.parse().ok() };
+    let range = text.split_once("..").and_then(|(start, end)| Some(bound(start, 0)?..bound(end, u64::MAX)?));
+    range.filter(|range| !range.is_empty()).ok_or("expected A..B, A.. or ..B, with A less than B")
+}
+
+#[derive(clap::Args)]
+pub struct CheckOptions {
+    /// Let a kind of finding pass, everywhere or at one line
+    #[arg(long, value_name = "KIND[@FILE:LINE]")]
+    pub allow: Vec<Allow>,
 }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use skc::traces::Verdict;
 use skc::{Error, device, traces};
 
+use crate::findings;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
     Passed = 0,
@@ -53,8 +55,9 @@ impl Outcome {
         self
     }
 
+    /// Appends to the text.
     pub fn with_text(self, text: String) -> Self {
-        Self { text, ..self }
+        Self { text: self.text + &text, ..self }
     }
 
     /// Ends the text with the verdict.
@@ -94,13 +97,25 @@ pub struct Failure {
     status: Status,
     message: String,
     findings: Vec<skc::sim::Finding>,
+    /// The arguments that repeat it, if not the command's own.
+    repeat: Option<Vec<String>>,
 }
 
 pub type Ended<T = Outcome> = Result<T, Failure>;
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), findings: Vec::new() }
+        Self { status, message: message.into(), findings: Vec::new(), repeat: None }
+    }
+
+    /// Gives the command line that repeats the failure, and what it ran under.
+    pub fn repeated_by(self, arguments: Vec<String>, schedule: skc::sim::Schedule) -> Self {
+        let message = if self.findings.is_empty() {
+            format!("{}, under {schedule}", self.message)
+        } else {
+            format!("under {schedule}")
+        };
+        Self { message, repeat: Some(arguments), ..self }
     }
 
     /// Names the file that a failure is about.
@@ -121,7 +136,9 @@ impl<E: Into<Error>> From<E> for Failure {
             skc::kernels::all().iter().any(|kernel| kernel.program.name == name) || name == "changes.cl"
         };
         match source {
-            device::Error::Findings(findings) => Self { status: Status::Failed, findings, ..failure },
+            device::Error::Findings(findings) => {
+                Self { status: Status::Failed, findings, message: "on the model".into(), ..failure }
+            }
             device::Error::Invalid(_) | device::Error::Recording(_) => failure,
             // A user's program that does not build is bad input; one of ours is the device's failure.
             device::Error::Build { program, .. } if !is_ours(&program) => failure,
@@ -131,9 +148,16 @@ impl<E: Into<Error>> From<E> for Failure {
 }
 
 impl From<Failure> for Outcome {
-    fn from(Failure { status, message, findings }: Failure) -> Self {
-        let device = (!findings.is_empty()).then_some("model");
-        let outcome = Self::new(status, device).with("findings", findings).with("error", &message);
-        Self { message: format!("error: {message}"), ..outcome }
+    fn from(Failure { status, message, findings, repeat }: Failure) -> Self {
+        if findings.is_empty() {
+            return Self {
+                message: format!("error: {message}"),
+                ..Self::new(status, None).with("error", &message)
+            };
+        }
+        let (text, json) = findings::report(findings);
+        let repeat = findings::command_line(repeat);
+        let outcome = Self::new(status, Some("model")).with("findings", json).with("repeat", &repeat);
+        outcome.with_text(format!("{text}found {message}; to repeat it:\n  {repeat}\n")).with_verdict_line()
     }
 }

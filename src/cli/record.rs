@@ -1,6 +1,6 @@
 //! `skc record`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use skc::device::Model;
 use skc::host::Config;
@@ -28,15 +28,10 @@ pub struct Args {
     model: ModelOptions,
 }
 
-fn is_launch(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    name.ends_with(".json") || name.ends_with(".json.gz")
-}
-
 pub fn run(args: &Args) -> Ended {
     let (input, seed) = (args.input.as_deref(), args.model.seed.unwrap_or(RECORDING_SEED));
     let options = args.model.apply(true).seeded(seed);
-    if let Some(path) = input.filter(|path| is_launch(path)) {
+    if let Some(path) = input.filter(|path| files::is_launch(path)) {
         let (launch, mut model) = (files::read(path, LaunchFile::read)?, Model::new(options));
         files::write(&args.output, input, |out| {
             let mut recorder = Recorder::new(&mut model, out, skc::kernels::LAYOUT_VERSION)?;

@@ -8,8 +8,8 @@ use skc::traces::Verdict;
 
 use crate::devices::{DeviceOptions, MODEL};
 use crate::files;
-use crate::options::{DrawingOptions, ModelOptions, Repeat, median_ms};
-use crate::outcome::{Ended, Failure, Status};
+use crate::options::{CheckOptions, DrawingOptions, ModelOptions, Repeat, median_ms};
+use crate::outcome::{Ended, Failure};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +21,11 @@ pub struct Args {
     /// Turn the model's checkers on
     #[arg(long)]
     check: bool,
+    /// Count lane use, atomics, bank conflicts and memory lines, by kernel and source line
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    checks: CheckOptions,
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
@@ -33,14 +38,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Ended {
     let (drawing, mut image, config) = args.drawing.load(args.svg.as_deref(), Config::default().cohort)?;
-    let mut opened = args.device.open(MODEL, args.model.apply(args.check))?;
-    if args.check && opened.opencl.is_some() {
-        return Err(Failure::new(
-            Status::NoVerdict,
-            "--check needs --device model: only the model has checkers",
-        ));
-    }
-    let mut context = Context::new(&mut *opened.device, config)?;
+    let mut opened = args.device.open(MODEL, args.model.apply(args.check || args.stats))?;
+    opened.check(args.check, &args.checks, args.stats)?;
+    let mut context = Context::new(opened.device(), config)?;
     let (mut times, mut first) = (Vec::new(), None);
     let frame = || {
         let start = Instant::now();
@@ -67,8 +67,9 @@ pub fn run(args: &Args) -> Ended {
         )
         .trim_end(),
     );
+    let outcome = opened.outcome(verdict);
     Ok(opened
-        .outcome(verdict)
+        .add_stats(outcome, args.stats)
         .with("frame_ms", frame_ms)
         .with("width", width)
         .with("height", height)

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use skc::traces::{self, Catalog, Mode, Report};
 
 use crate::devices::DeviceOptions;
-use crate::options::{ModelOptions, Repeat, SourceOptions};
+use crate::options::{ModelOptions, Repeat, SourceOptions, parse_range};
 use crate::outcome::{Ended, Failure};
 use crate::table;
 
@@ -38,12 +38,6 @@ pub struct Args {
     repeat: Repeat,
 }
 
-fn parse_range(text: &str) -> Result<Range<u64>, &'static str> {
-    let bound = |text: &str, default| if text.is_empty() { Some(default) } else { text.parse().ok() };
-    let range = text.split_once("..").and_then(|(start, end)| Some(bound(start, 0)?..bound(end, u64::MAX)?));
-    range.filter(|range| !range.is_empty()).ok_or("expected A..B, A.. or ..B, with A less than B")
-}
-
 pub fn run(args: &Args) -> Ended {
     let mut file = File::open(&args.trace).map_err(|error| Failure::about(&args.trace, error))?;
     traces::verify(BufReader::new(&file)).map_err(|error| Failure::about(&args.trace, error))?;
@@ -61,7 +55,7 @@ pub fn run(args: &Args) -> Ended {
     let options = traces::Options { mode, launches: args.launches.clone().unwrap_or(0..u64::MAX) };
     let once = || {
         file.rewind()?;
-        Ok(skc::crosscheck::replay(&file, &mut *opened.device, &catalog, &options)?)
+        Ok(skc::crosscheck::replay(&file, opened.device(), &catalog, &options)?)
     };
     let (report, repeats) = args.repeat.worst(once, Report::verdict)?;
 

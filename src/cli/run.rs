@@ -10,7 +10,7 @@ use skc::traces::{Mismatch, Verdict};
 
 use crate::devices::{DeviceOptions, MODEL};
 use crate::files;
-use crate::options::{ModelOptions, Repeat, median_ms};
+use crate::options::{CheckOptions, ModelOptions, Repeat, median_ms};
 use crate::outcome::Ended;
 
 #[derive(clap::Args)]
@@ -20,6 +20,11 @@ pub struct Args {
     /// Run the model without its checkers
     #[arg(long)]
     fast: bool,
+    /// Count lane use, atomics, bank conflicts and memory lines, by kernel and source line
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    checks: CheckOptions,
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
@@ -37,9 +42,10 @@ fn verdict((_, difference): &Run) -> Verdict {
 pub fn run(args: &Args) -> Ended {
     let launch = files::read(&args.launch, LaunchFile::read)?;
     let mut opened = args.device.open(MODEL, args.model.apply(!args.fast))?;
+    opened.check(false, &args.checks, args.stats)?;
     let (mut times, mut expected) = (Vec::new(), launch.expected.clone());
     let once = || {
-        let (after, elapsed) = launch.run(&mut *opened.device)?;
+        let (after, elapsed) = launch.run(opened.device())?;
         times.push(elapsed);
         let difference = launch.compare(expected.get_or_insert_with(|| after.clone()), &after);
         Ok((after, difference))
@@ -73,5 +79,9 @@ pub fn run(args: &Args) -> Ended {
         .with("first_mismatch", mismatch)
         .with("run_ms", run_ms)
         .with("repeats", repeats);
-    Ok(outcome.with("after", changed).with_text(text + &repeats.text()).with_verdict_line())
+    Ok(opened
+        .add_stats(outcome, args.stats)
+        .with("after", changed)
+        .with_text(text + &repeats.text())
+        .with_verdict_line())
 }

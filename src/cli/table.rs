@@ -27,6 +27,11 @@ pub fn kernels(reports: &[Report]) -> String {
                 .collect(),
         );
     }
+    aligned(&rows)
+}
+
+/// Equally long rows of cells, in columns.
+pub fn aligned(rows: &[Vec<String>]) -> String {
     let widths: Vec<usize> = (0..rows[0].len())
         .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
         .collect();

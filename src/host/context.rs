@@ -52,6 +52,7 @@ impl<'d> Context<'d> {
 
     /// Returns the blocks of every dropped path and raster to the pool. Building more does this too.
     pub fn reclaim(&mut self) -> Result<()> {
+        let was_in_use = self.handles.any_in_use();
         for (kind, kernel) in [(Kind::Path, &PATHS_RECLAIM), (Kind::Raster, &RASTERS_RECLAIM)] {
             let dropped = self.handles.take_dropped(kind);
             if !dropped.is_empty() {
@@ -65,6 +66,9 @@ impl<'d> Context<'d> {
                     args![pool.ids, pool.elems, pool.counters, pool.mask(), map, handles, count],
                 )?;
             }
+        }
+        if was_in_use && !self.handles.any_in_use() {
+            self.work.device.expect_full_pools()?;
         }
         Ok(())
     }

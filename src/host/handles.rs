@@ -62,6 +62,10 @@ impl Handles {
         taken
     }
 
+    pub fn any_in_use(&self) -> bool {
+        self.free.len() < self.end as usize
+    }
+
     /// Takes back handles that name nothing on the device.
     pub fn put_back(&mut self, handles: &[u32]) {
         self.free.extend(handles);

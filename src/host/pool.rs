@@ -1,6 +1,6 @@
 //! The block pool, and what the host does when it overflows.
 
-use skc_device::{Buffer, Command};
+use skc_device::{Allocator, Buffer, Command, Owner};
 use skc_kernels::layout::*;
 use skc_kernels::{BLOCK_POOL_INIT_ATOMICS, BLOCK_POOL_INIT_IDS};
 
@@ -72,6 +72,7 @@ impl Pool {
             is_fixed: matches!(config.pool, PoolSize::Fixed(_)),
             reads: config.first_position,
         };
+        pool.declare(work)?;
         pool.lay_out(work, pool.reads, 0)?;
         Ok(pool)
     }
@@ -141,7 +142,26 @@ impl Pool {
             }
             Ok(())
         })?;
-        Ok(())
+        self.declare(work)
+    }
+
+    fn declare(&self, work: &mut Work) -> Result<()> {
+        let Self { ids, counters, .. } = *self;
+        let allocator = Allocator::Ring {
+            ids,
+            id_scale: BLOCK_SUBBLOCKS,
+            counters,
+            reads: COUNTER_READS,
+            writes: COUNTER_WRITES,
+        };
+        let pool = skc_device::Pool {
+            blocks: self.elems,
+            block_words: BLOCK_WORDS,
+            allocator,
+            owner: Owner::Subgroup,
+            write_once: true,
+        };
+        Ok(work.device.declare_pool(pool)?)
     }
 
     /// Adds the blocks from `first_new` on to the ring at `writes`, and winds `reads` back.

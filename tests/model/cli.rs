@@ -168,3 +168,74 @@ fn a_wild_id_or_count_is_a_finding_in_both_modes() {
         }
     }
 }
+
+#[test]
+fn a_finding_has_its_snippet_field_and_command_far_from_the_sources() {
+    let folder = TempDir::new().unwrap();
+    // The command buffer is too short, and the name needs quoting.
+    let launch =
+        include_str!("../golden/fills_expand.json").replace("\"atomics\": [0, 0]", "\"atomics\": [1, 0]");
+    file(&folder, "it's; wild.json", launch);
+    let in_folder = |args: &[&dyn AsRef<std::ffi::OsStr>]| finish(command(args).current_dir(folder.path()));
+    let report = in_folder(&[&"explore", &"it's; wild.json", &"--json"]).expect(1, "").json();
+    let finding = &report["findings"][0];
+    assert_eq!(
+        (&finding["buffer"], &finding["index"], &finding["lane"]),
+        (&json!("cmds_out"), &json!(4), &json!(2))
+    );
+    assert!(
+        finding["field"] == "rasterize command 4, list entry"
+            && finding["snippet"].as_str().unwrap().contains(".store(args.cmds_out")
+    );
+    let repeated = finish(
+        std::process::Command::new("sh")
+            .arg("-c")
+            .arg(report["repeat"].as_str().unwrap())
+            .current_dir(folder.path()),
+    );
+    assert_eq!(repeated.expect(1, "").json()["findings"], report["findings"]);
+    in_folder(&[&"run", &"it's; wild.json"]).expect(1, "sg.when(is_batch).store(");
+    in_folder(&[&"run", &"it's; wild.json", &"--allow", &"out-of-bounds"]).expect(1, "first mismatch");
+}
+
+#[test]
+fn explore_prints_a_command_that_repeats_a_failure_that_needs_a_schedule() {
+    let mut launch: Value = serde_json::from_str(include_str!("../golden/fills_expand.json")).unwrap();
+    let folder = TempDir::new().unwrap();
+    skc!("explore", file(&folder, "right.json", launch.to_string()), "--exhaustive=5")
+        .expect(2, "more schedules than");
+    skc!("explore", folder.path().join("right.json"), "--seeds", "7..27").expect(0, "20 schedules");
+    // There is room for one fill's commands, so which fill's stay depends on who comes first.
+    launch["args"]["cmds_out"] = json!([0, 0, 0, 0]);
+    launch["after"] = json!({});
+    let path = file(&folder, "short.json", launch.to_string());
+    for search in ["--seeds=0..100", "--exhaustive"] {
+        let report = skc!("explore", path, "--allow", "out-of-bounds", search, "--json").expect(1, "").json();
+        assert_eq!(report["findings"][0]["kind"], "order-dependence");
+        let repeated =
+            finish(std::process::Command::new("sh").arg("-c").arg(report["repeat"].as_str().unwrap()));
+        assert_eq!(repeated.expect(1, "").json()["findings"], report["findings"]);
+    }
+}
+
+#[test]
+fn a_wild_work_size_ends_quickly_with_a_finding() {
+    for mode in ["--fast", "--threads=1", "--seed=1"] {
+        run(|launch| launch["work_size"] = json!(5_000_000), mode).expect(1, "out-of-bounds");
+    }
+}
+
+#[test]
+fn stats_count_by_kernel_and_line() {
+    let stats = &run(|_| {}, "--stats").expect(0, "").json()["stats"][0];
+    assert_eq!(
+        (&stats["kernel"], &stats["subgroups"], &stats["counts"]["atomics"]),
+        (&json!("fills_expand"), &json!(2), &json!(2))
+    );
+    assert!(stats["lines"].as_array().unwrap().len() > 5);
+}
+
+#[test]
+fn the_built_in_drawing_is_clean_and_the_same_under_a_thousand_seeds() {
+    skc!("explore", "--seeds", "0..1000").expect(0, "1000 schedules");
+}

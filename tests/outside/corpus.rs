@@ -30,10 +30,11 @@ pub fn add(suite: &mut Suite) {
                 ))
             }
         });
-        suite.add(format!("corpus::{name}::agrees_with_resvg"), &[Need::Shared], move || {
+        suite.add(format!("corpus::{name}::is_clean_and_agrees_with_resvg"), &[Need::Shared], move || {
             let svg = fs::read(path).unwrap();
             let image =
-                draw(&skc::svg::read(&svg).unwrap(), Some(1600), Options::fast(), Config::default()).unwrap();
+                draw(&skc::svg::read(&svg).unwrap(), Some(1600), Options::checked(), Config::default())
+                    .unwrap();
             let (mean, far_off) = error_from_resvg(&svg, &image);
             assert!(mean <= 2.0 && far_off <= 0.002, "mean error {mean}, share over 64 {far_off}");
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skc_device::{
-    AtomicCall, Buffer, Command, Descriptor, Device, Event, Launch, Observation, Queue, Result, Run,
+    AtomicCall, Buffer, Command, Descriptor, Device, Event, Launch, Observation, Pool, Queue, Result, Run,
 };
 
 use crate::{LaunchRecord, Preamble, Record, Words, Writer};
@@ -130,6 +130,14 @@ impl<W: Write> Device for Recorder<'_, W> {
         let observation = self.device.observe(launch, pins)?;
         self.record_launch(launch, observation.clone())?;
         Ok(observation)
+    }
+
+    fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
+        self.device.declare_pool(pool)
+    }
+
+    fn expect_full_pools(&mut self) -> Result<()> {
+        self.device.expect_full_pools()
     }
 
     fn checkpoint(&mut self, label: &str) -> Result<()> {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use skc_sim::{AccessKind, At, Event, Findings, Indices, Observer, ParameterKind, Watch, lanes_of};
+use skc_sim::{
+    AccessKind, At, Event, Findings, Indices, LaunchView, Observer, ParameterKind, Watch, lanes_of,
+};
 
-use crate::{AtomicCall, Launch, Run};
+use crate::{AtomicCall, Run};
 
 const PAGE_WORDS: usize = 64;
 
@@ -46,30 +48,12 @@ pub struct Footprint {
     argument_of: Vec<usize>,
     marks: Vec<Marks>,
     atomics: Vec<AtomicCall>,
-    /// Whether a buffer is bound twice, so that a read through a read-only parameter can matter.
-    aliased: bool,
 }
 
 impl Footprint {
-    pub fn begin(&mut self, launch: &Launch) {
-        let mut args = launch.args.iter();
-        let parameters = launch.kernel.port.iter().flat_map(|port| port.parameters());
-        let first_binding = |parameter: &skc_sim::Parameter| match parameter.kind {
-            ParameterKind::Local { .. } => None,
-            _ => args.next().and_then(|arg| launch.args.iter().position(|earlier| earlier == arg)),
-        };
-        self.argument_of = parameters.map(first_binding).map(Option::unwrap_or_default).collect();
-        self.aliased = launch.buffers().count() < launch.args.iter().filter_map(|arg| arg.buffer()).count();
-        self.marks.resize_with(self.marks.len().max(launch.args.len()), Marks::default);
-        for (at, buffer) in launch.buffers() {
-            let pages = &mut self.marks[at].pages;
-            pages.resize(pages.len().max((buffer.words as usize).div_ceil(PAGE_WORDS)), Page::default());
-        }
-    }
-
     /// The words that an argument had written, and those of them that were not read first.
     pub fn take_runs(&mut self, argument: usize) -> (Vec<Run>, Vec<Run>) {
-        let Marks { pages, touched } = &mut self.marks[argument];
+        let Some(Marks { pages, touched }) = self.marks.get_mut(argument) else { return Default::default() };
         let (mut written, mut fresh) = (Vec::new(), Vec::new());
         touched.sort_unstable();
         for number in touched.drain(..) {
@@ -87,15 +71,23 @@ impl Footprint {
 }
 
 impl Observer for Footprint {
-    fn watches(&self) -> Watch {
-        Watch { globals: true, inputs: self.aliased, ..Watch::default() }
+    fn begin(&mut self, launch: LaunchView) -> Watch {
+        let parameters = launch.kernel().parameters();
+        let is_argument =
+            |parameter: &usize| !matches!(parameters[*parameter].kind, ParameterKind::Local { .. });
+        let argument_of = |parameter| (0..launch.first_alias(parameter)).filter(is_argument).count();
+        self.argument_of = (0..parameters.len()).map(argument_of).collect();
+        self.marks.resize_with(self.marks.len().max(parameters.len()), Marks::default);
+        let is_watched = |parameter| launch.buffer(parameter).is_some() && launch.is_writable(parameter);
+        for parameter in (0..parameters.len()).filter(|&parameter| is_watched(parameter)) {
+            let pages = &mut self.marks[self.argument_of[parameter]].pages;
+            pages.resize(pages.len().max(launch.bytes(parameter).div_ceil(4 * PAGE_WORDS)), Page::default());
+        }
+        Watch { parameters: launch.select(is_watched), ..Watch::default() }
     }
 
     fn observe(&mut self, at: &At, event: &Event, _: &mut Findings) {
         let Event::Access(access) = event else { return };
-        if matches!(at.kernel.parameters()[access.parameter].kind, ParameterKind::Local { .. }) {
-            return;
-        }
         let argument = self.argument_of[access.parameter];
         // Storing part of a word keeps the rest of it, which counts as reading it.
         let reads = !matches!(access.kind, AccessKind::Store) || access.element_bytes < 4;
@@ -111,10 +103,9 @@ impl Observer for Footprint {
             }
             _ => lanes_of(at.active).for_each(|lane| mark(access.bytes(lane))),
         }
-        if let AccessKind::Atomic { op, operands, results } = access.kind {
-            let first_item = at.group * at.grid.group_items() + at.subgroup * at.kernel.width;
+        if let AccessKind::Atomic { op, operands, results, .. } = access.kind {
             self.atomics.extend(lanes_of(at.active).map(|lane| AtomicCall {
-                item: first_item + lane as u32,
+                item: at.item(lane),
                 parameter: argument as u32,
                 word: (access.bytes(lane).start / 4) as u32,
                 op,

@@ -1,21 +1,27 @@
 //! The Gen9 model as a device.
 
 mod footprint;
+mod hazards;
 
+use std::borrow::BorrowMut;
 use std::collections::{HashMap, VecDeque};
+use std::panic::Location;
 use std::time::{Duration, Instant};
 
-use skc_sim::{Machine, Observer, Options, Schedule};
+use skc_sim::{Actor, Machine, Observer, Options, Schedule, Site};
 
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Launch, Observation, Patch, Queue, Result,
+    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Launch, Observation, ParameterKind, Patch, Pool,
+    Queue, Result, Run,
 };
 use footprint::Footprint;
+use hazards::{Hazards, Touch, Touches};
 
 struct Pending {
     serial: u64,
     command: Command,
     waits: Vec<Event>,
+    queued_at: Site,
 }
 
 #[derive(Default)]
@@ -25,38 +31,67 @@ struct Backlog {
     finished: Vec<(u64, Duration)>,
 }
 
-/// Runs kernels' Rust ports on a [`Machine`].
+/// Runs kernels' Rust ports on a [`Machine`], its own or a borrowed one.
 ///
-/// Under a seeded schedule, commands are held back until someone waits and then run in any order
-/// that their queues and events permit, so a missing wait shows under some seed.
-pub struct Model {
-    machine: Machine,
-    buffers: HashMap<Buffer, skc_sim::Buffer>,
+/// Unless it is fast and in order, commands are held back until someone waits, and then run in any
+/// order that their queues and events permit. Checked mode reports a missing wait in any order.
+pub struct Model<M = Machine> {
+    machine: M,
+    buffers: HashMap<Buffer, (skc_sim::Buffer, String)>,
     buffers_made: u32,
     queues: Vec<Backlog>,
     serial: u64,
     footprint: Footprint,
+    hazards: Option<Hazards>,
 }
 
 impl Model {
     /// A device with no buffers or queues. Only a checked one can [observe](Device::observe).
     pub fn new(options: Options) -> Self {
+        Self::on(Machine::new(options))
+    }
+}
+
+impl<M: BorrowMut<Machine>> Model<M> {
+    /// A device on a machine that is set up already, such as an explorer's.
+    pub fn on(machine: M) -> Self {
+        let hazards = machine.borrow().options().checked.then(Hazards::default);
         Self {
-            machine: Machine::new(options),
+            machine,
             buffers: HashMap::new(),
             buffers_made: 0,
             queues: Vec::new(),
             serial: 0,
             footprint: Footprint::default(),
+            hazards,
         }
     }
 
+    /// The machine, to allow findings or to count.
+    pub fn machine(&mut self) -> &mut Machine {
+        self.machine.borrow_mut()
+    }
+
     fn memory(&self, buffer: Buffer) -> Result<skc_sim::Buffer> {
-        self.buffers.get(&buffer).copied().ok_or_else(|| buffer.unknown())
+        self.buffers.get(&buffer).map(|(memory, _)| *memory).ok_or_else(|| buffer.unknown())
+    }
+
+    fn words(&self, buffer: Buffer) -> Result<&[u32]> {
+        Ok(self.machine.borrow().read(self.memory(buffer)?))
     }
 
     fn backlog(&mut self, queue: Queue) -> Result<&mut Backlog> {
         self.queues.get_mut(queue.0 as usize).ok_or_else(|| queue.unknown())
+    }
+
+    fn next_event(&mut self, queue: Queue, waits: &[Event], buffers: Vec<(Buffer, bool)>) -> Result<Event> {
+        let event = Event { queue, serial: self.serial };
+        self.backlog(queue)?;
+        self.serial += 1;
+        if let Some(hazards) = &mut self.hazards {
+            hazards.enqueued(event, waits, buffers);
+        }
+        Ok(event)
     }
 
     fn has_run(&self, event: Event) -> bool {
@@ -64,48 +99,88 @@ impl Model {
         next.is_none_or(|next| next.serial > event.serial)
     }
 
-    fn run_until(&mut self, done: impl Fn(&Self) -> bool) -> Result<()> {
-        while !done(self) {
+    fn run_until(&mut self, events: &[Event]) -> Result<()> {
+        self.hazards.iter_mut().for_each(|hazards| events.iter().for_each(|&event| hazards.awaited(event)));
+        while !events.iter().all(|&event| self.has_run(event)) {
             // Waits name only earlier commands, so the oldest pending one is always ready.
             let is_ready = |next: &Pending| next.waits.iter().all(|&event| self.has_run(event));
-            let ready = (0..self.queues.len())
-                .filter(|&queue| self.queues[queue].pending.front().is_some_and(is_ready));
-            let ready: Vec<usize> = ready.collect();
-            let queue = ready[self.machine.scheduler().choose(ready.len())];
+            let ready: Vec<usize> = (0..self.queues.len())
+                .filter(|&queue| self.queues[queue].pending.front().is_some_and(is_ready))
+                .collect();
+            let queue = ready[self.machine().scheduler().choose(ready.len())];
             let next = self.queues[queue].pending.pop_front().expect("a ready queue has a command");
-            let start = Instant::now();
-            self.execute(next.command)?;
-            self.queues[queue].finished.push((next.serial, start.elapsed()));
+            let (event, start) = (Event { queue: Queue(queue as u32), serial: next.serial }, Instant::now());
+            let mut touches =
+                self.hazards.as_ref().is_some_and(|hazards| hazards.needs_touches(event)).then(Vec::new);
+            let executed = self.execute(next, touches.as_mut());
+            self.queues[queue].finished.push((event.serial, start.elapsed()));
+            executed.and(self.check_order(event, touches.unwrap_or_default()))?;
         }
+        self.hazards.iter_mut().for_each(Hazards::prune);
         Ok(())
     }
 
     fn run_all(&mut self) -> Result<()> {
-        self.run_until(|model| model.queues.iter().all(|backlog| backlog.pending.is_empty()))
+        let ends =
+            (0..self.queues.len() as u32).map(|queue| Event { queue: Queue(queue), serial: self.serial });
+        self.run_until(&Vec::from_iter(ends))
     }
 
-    fn execute(&mut self, command: Command) -> Result<()> {
-        let range = |offset: u32, len: u32| offset as usize..(offset + len) as usize;
+    fn check_order(&mut self, event: Event, touches: Vec<Touch>) -> Result<()> {
+        let name_of = |buffer| self.buffers.get(&buffer).map(|(_, name)| name.clone()).unwrap_or_default();
+        let findings = self.hazards.as_mut().map(|hazards| hazards.ran(event, touches, name_of));
+        Ok(self.machine.borrow().judge(findings.unwrap_or_default())?)
+    }
+
+    fn execute(
+        &mut self,
+        Pending { command, queued_at, .. }: Pending,
+        mut touches: Option<&mut Vec<Touch>>,
+    ) -> Result<()> {
+        let mut touch = |kernel, buffer, run: Run, writes| {
+            let actor = Actor { kernel, site: Some(queued_at), ..Actor::default() };
+            touches
+                .iter_mut()
+                .filter(|_| run.len > 0)
+                .for_each(|touches| touches.push(Touch { buffer, words: run.range(), writes, actor }));
+            run.range()
+        };
         match command {
             Command::Write { buffer, patch } => {
                 let memory = self.memory(buffer)?;
-                patch
-                    .pieces()
-                    .for_each(|(run, words)| self.machine.write(memory, run.range()).copy_from_slice(words));
+                for (run, words) in patch.pieces() {
+                    self.machine().write(memory, touch("a write", buffer, run, true)).copy_from_slice(words);
+                }
             }
             Command::Fill { buffer, offset, len, value } => {
                 let memory = self.memory(buffer)?;
-                self.machine.write(memory, range(offset, len)).fill(value);
+                self.machine()
+                    .write(memory, touch("a fill", buffer, Run { start: offset, len }, true))
+                    .fill(value);
             }
             Command::Copy { from, to, len } => {
-                self.machine.copy(
-                    self.memory(from.0)?,
-                    range(from.1, len),
-                    self.memory(to.0)?,
-                    to.1 as usize,
+                let (source, target) = (self.memory(from.0)?, self.memory(to.0)?);
+                let words = touch("a copy", from.0, Run { start: from.1, len }, false);
+                self.machine().copy(
+                    source,
+                    words,
+                    target,
+                    touch("a copy", to.0, Run { start: to.1, len }, true).start,
                 );
             }
-            Command::Launch(launch) => self.launch(&launch, &mut [])?,
+            Command::Launch(launch) => {
+                let Some(touches) = touches else { return self.launch(&launch, &mut []) };
+                let mut args = launch.args.iter();
+                let buffer = |parameter: &skc_sim::Parameter| match parameter.kind {
+                    skc_sim::ParameterKind::Local { .. } => None,
+                    _ => args.next()?.buffer(),
+                };
+                let buffers =
+                    launch.kernel.port.iter().flat_map(|port| port.parameters()).map(buffer).collect();
+                let mut observer = Touches { buffers, touches: Vec::new() };
+                self.launch(&launch, &mut [&mut observer])?;
+                *touches = observer.touches;
+            }
         }
         Ok(())
     }
@@ -120,26 +195,43 @@ impl Model {
             Arg::Scalar(value) => Ok(skc_sim::Arg::Scalar(value)),
         };
         let args = launch.args.iter().map(arg).collect::<Result<Vec<_>>>()?;
-        Ok(self.machine.launch_observed(port, launch.grid, &args, observers)?)
+        Ok(self.machine().launch_observed(port, launch.grid, &args, observers)?)
     }
 }
 
-impl Device for Model {
+/// A command's buffers, and whether it may write each.
+fn buffers_of(command: &Command) -> Vec<(Buffer, bool)> {
+    match *command {
+        Command::Write { buffer, .. } | Command::Fill { buffer, .. } => vec![(buffer, true)],
+        Command::Copy { from, to, .. } => vec![(from.0, false), (to.0, true)],
+        Command::Launch(ref launch) => {
+            let bound = launch.args.iter().zip(&launch.kernel.signature.parameters);
+            bound
+                .filter_map(|(arg, parameter)| Some((arg.buffer()?, parameter.kind == ParameterKind::Output)))
+                .collect()
+        }
+    }
+}
+
+impl<M: BorrowMut<Machine>> Device for Model<M> {
     fn name(&self) -> &str {
         "model"
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         Buffer::check_length(name, words)?;
-        let buffer = Buffer { id: self.buffers_made, words };
+        let (buffer, memory) =
+            (Buffer { id: self.buffers_made, words }, self.machine().create(words as usize));
         self.buffers_made += 1;
-        self.buffers.insert(buffer, self.machine.create(words as usize));
+        self.buffers.insert(buffer, (memory, name.into()));
         Ok(buffer)
     }
 
     fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
         self.run_all()?;
-        self.machine.release(self.buffers.remove(&buffer).ok_or_else(|| buffer.unknown())?);
+        let memory = self.memory(buffer)?;
+        self.buffers.remove(&buffer);
+        self.machine().release(memory);
         Ok(())
     }
 
@@ -150,20 +242,25 @@ impl Device for Model {
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
         command.check()?;
-        let serial = self.serial;
-        if waits.iter().any(|event| event.serial >= serial) {
+        if waits.iter().any(|event| event.serial >= self.serial) {
             return Err(Error::Invalid("a wait list holds another device's event".into()));
         }
-        self.backlog(queue)?.pending.push_back(Pending { serial, command, waits: waits.to_vec() });
-        self.serial += 1;
-        if self.machine.options().schedule == Schedule::InOrder {
-            self.run_all()?;
+        let event = self.next_event(queue, waits, buffers_of(&command))?;
+        let pending = Pending {
+            serial: event.serial,
+            command,
+            waits: waits.to_vec(),
+            queued_at: Location::caller().into(),
+        };
+        self.backlog(queue)?.pending.push_back(pending);
+        if self.hazards.is_none() && self.machine().options().schedule == Schedule::InOrder {
+            self.run_until(&[event])?;
         }
-        Ok(Event { queue, serial })
+        Ok(event)
     }
 
     fn wait(&mut self, event: Event) -> Result<Duration> {
-        self.run_until(|model| model.has_run(event))?;
+        self.run_until(&[event])?;
         let finished = &mut self.backlog(event.queue)?.finished;
         let last =
             finished.drain(..finished.partition_point(|&(serial, _)| serial <= event.serial)).next_back();
@@ -172,16 +269,20 @@ impl Device for Model {
 
     fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
         buffer.check_range(offset, into.len())?;
-        self.wait(Event { queue, serial: self.serial })?;
-        into.copy_from_slice(&self.machine.read(self.memory(buffer)?)[offset as usize..][..into.len()]);
+        let event = self.next_event(queue, &[], vec![(buffer, false)])?;
+        let (words, waited) = (Run { start: offset, len: into.len() as u32 }.range(), self.wait(event));
+        let actor = Actor { kernel: "a read", site: Some(Location::caller().into()), ..Actor::default() };
+        let touch = (!into.is_empty()).then(|| Touch { buffer, words: words.clone(), writes: false, actor });
+        waited.and(self.check_order(event, Vec::from_iter(touch)))?;
+        into.copy_from_slice(&self.words(buffer)?[words]);
         Ok(())
     }
 
     fn observe(&mut self, launch: &Launch, _pins: Option<&[AtomicCall]>) -> Result<Observation> {
         launch.check()?;
         self.run_all()?;
+        self.queues.iter_mut().for_each(|backlog| backlog.finished.clear());
         let (mut footprint, start) = (std::mem::take(&mut self.footprint), Instant::now());
-        footprint.begin(launch);
         self.launch(launch, &mut [&mut footprint])?;
         let count = launch.args.len();
         let mut observation = Observation {
@@ -193,10 +294,21 @@ impl Device for Model {
         };
         for (at, buffer) in launch.buffers() {
             let (written, fresh) = footprint.take_runs(at);
-            observation.written[at] = Patch::of(self.machine.read(self.memory(buffer)?), &written);
+            observation.written[at] = Patch::of(self.words(buffer)?, &written);
             observation.fresh[at] = fresh;
         }
         self.footprint = footprint;
         Ok(observation)
+    }
+
+    fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
+        self.run_all()?;
+        let pool = pool.try_map(|buffer| self.memory(buffer))?;
+        Ok(self.machine().declare_pool(pool)?)
+    }
+
+    fn expect_full_pools(&mut self) -> Result<()> {
+        self.run_all()?;
+        Ok(self.machine().expect_full_pools()?)
     }
 }

@@ -167,7 +167,7 @@ impl Stream {
 
     /// Polls: a blocking wait has no timeout, and NVIDIA's callbacks come milliseconds late.
     fn await_completion(&self, command: &InFlight) -> Result<()> {
-let start = Instant::now();
+        let start = Instant::now();
         loop {
             match (command.event.command_execution_status().call("clGetEventInfo")?.0, start.elapsed()) {
                 (CL_COMPLETE, _) => return Ok(()),
@@ -179,7 +179,7 @@ let start = Instant::now();
                 (_, waited) => std::thread::sleep(waited / 32),
             }
         }
-}
+    }
 }
 
 impl Drop for Stream {

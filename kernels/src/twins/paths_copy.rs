@@ -46,15 +46,16 @@ fn paths_copy<M: Mode>(sg: Subgroup<M>, args: CopyArgs) {
     let id = sg.load_uniform(args.bp_ids, reads & args.bp_mask);
     let staged = sg.index() * BLOCK_WORDS;
 
-    for row in 0..BLOCK_SUBBLOCKS {
-        let mut word = sg.load_row(args.pb_elems, staged + row * SUBBLOCK_WORDS);
+    let mut words: [_; BLOCK_SUBBLOCKS as usize] = sg.load_rows(args.pb_elems, staged);
+    for (row, word) in words.iter_mut().enumerate() {
         if kind == COPY_NODE || (kind == COPY_HEAD && row > 0) {
             let used = word.ne(NONE);
-            let block = sg.when(used).load(args.bp_ids, (STAGED_BLOCK.get(word) + head_reads) & args.bp_mask);
-            word = used.select((word & 0xFF) | ENTRY_ID.put(block), word);
+            let block =
+                sg.when(used).load(args.bp_ids, (STAGED_BLOCK.get(*word) + head_reads) & args.bp_mask);
+            *word = used.select((*word & 0xFF) | ENTRY_ID.put(block), *word);
         }
-        sg.store_row(args.bp_elems, (id + row) * SUBBLOCK_WORDS, word);
     }
+    sg.store_rows(args.bp_elems, id * SUBBLOCK_WORDS, words);
     if kind == COPY_HEAD {
         sg.leader().store(args.map, sg.load_uniform(args.pb_elems, staged + PATH_HANDLE), id);
     }

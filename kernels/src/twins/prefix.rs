@@ -47,8 +47,7 @@ fn next_block<M: Mode>(sg: Subgroup<M>, args: Args, reads: &mut u32) -> u32 {
 #[inline(always)]
 fn store_slots<M: Mode>(sg: Subgroup<M>, args: Args, chain: &mut Chain<M>) {
     let row = chain.node.wrapping_mul(SUBBLOCK_WORDS) + 2 * (chain.slot - 8);
-    sg.store_row(args.bp_elems, row, chain.low);
-    sg.store_row(args.bp_elems, row + 8, chain.high);
+    sg.store_rows(args.bp_elems, row, [chain.low, chain.high]);
     (chain.low, chain.high) = (sg.splat(NONE), sg.splat(NONE));
 }
 
@@ -92,15 +91,13 @@ fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
         let tts = sg.load_row(args.bp_elems, id * SUBBLOCK_WORDS);
 
         if previous == NONE || TTXK_Y.get(tile) != TTXK_Y.get(previous) {
-            sg.store_row(args.sums, 0, 0);
-            sg.store_row(args.sums, 8, 0);
+            sg.store_rows(args.sums, 0, [sg.splat(0); 2]);
         } else if tile != previous {
             if ttpb % BLOCK_SUBBLOCKS == 0 {
                 ttpb = next_block(sg, args, &mut chain.reads);
             }
-            let first = ttpb.wrapping_mul(SUBBLOCK_WORDS);
-            sg.store_row(args.bp_elems, first, sg.load_row(args.sums, 0).bitcast::<u32>());
-            sg.store_row(args.bp_elems, first + 8, sg.load_row(args.sums, 8).bitcast::<u32>());
+            let sums: [_; 2] = sg.load_rows(args.sums.cast::<u32>(), 0);
+            sg.store_rows(args.bp_elems, ttpb.wrapping_mul(SUBBLOCK_WORDS), sums);
             let start = previous.wrapping_add(TTXK_X.put(1));
             let span = TTXK_X.get(tile.wrapping_sub(start));
             let low = ttpb | TTXK_PREFIX.put(1) | TTPK_SPAN_LOW.put(span);

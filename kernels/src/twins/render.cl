@@ -37,7 +37,7 @@ SKC_KERNEL skc_kernel_render(global const uint *layers, global const uint *group
     Args args = {commands, ttcks, key_count, bp_elems, stack, stack_levels, pixels, width, height, edges};
     uint tile = first_tile + sg.index, columns = max((width + TILE_WIDTH - 1) / TILE_WIDTH, 1u);
     uint x = tile % columns, y = tile / columns;
-    Keys keys = {tile_starts[tile], put(x, TTCK_X) | put(y, TTCK_Y), 0};
+    Keys keys = {tile_starts[tile], put(x, TTCK_X) | put(y, TTCK_Y), 0, false};
     Painter painter;
     start_painting(sg, args, &painter);
 

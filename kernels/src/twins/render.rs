@@ -46,8 +46,12 @@ fn group_word<M: Mode>(sg: Subgroup<M, 16>, args: Args, group: u32, word: u32) -
 fn render<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     let (tile, columns) = (args.first_tile + sg.index(), args.width.div_ceil(TILE_WIDTH).max(1));
     let (x, y) = (tile % columns, tile / columns);
-    let mut keys =
-        Keys { next: sg.load_uniform(args.tile_starts, tile), tile: TTCK_X.put(x) | TTCK_Y.put(y), low: 0 };
+    let mut keys = Keys {
+        next: sg.load_uniform(args.tile_starts, tile),
+        tile: TTCK_X.put(x) | TTCK_Y.put(y),
+        low: 0,
+        edges_are_clear: false,
+    };
     let mut painter: Painter<M> = start_painting(sg, args);
 
     let (mut layer, mut group) = (next_layer(sg, args, &mut keys), ROOT_GROUP);

@@ -1,6 +1,6 @@
 //! Accesses outside an array.
 
-use crate::{At, Event, Finding, Findings, Kind, Observer, Stray};
+use crate::{At, Event, Finding, Findings, Kind, Observer, Place, Stray};
 
 pub struct Bounds;
 
@@ -13,8 +13,8 @@ impl Observer for Bounds {
 }
 
 /// Fast mode checks bounds too, and reports them in the same words.
-pub fn describe(at: &At, &Stray { parameter, action, lanes, index, len }: &Stray) -> Finding {
-    let name = at.kernel.parameters()[parameter].name;
-    let message = format!("{action} at {name}[{index}], in an array of {len} elements");
-    Finding { buffer: Some(name), index: Some(index), ..Finding::new(Kind::OutOfBounds, at, lanes, message) }
+pub fn describe(at: &At, stray: &Stray) -> Finding {
+    let place = Place::new(at.name_of(stray.parameter), stray.index, stray.element_bytes);
+    let message = format!("{} at {place}, in an array of {} elements", stray.action, stray.len);
+    Finding::new(Kind::OutOfBounds, at, stray.lanes, message).in_place(place)
 }

@@ -4,6 +4,8 @@ mod barrier_divergence;
 pub(crate) mod bounds;
 mod divergent_collective;
 mod lane_index;
+pub(crate) mod pool;
+pub(crate) mod races;
 mod uninitialized;
 
 use crate::Observer;
@@ -15,5 +17,6 @@ pub(crate) fn all() -> Vec<Box<dyn Observer + Send>> {
         Box::new(divergent_collective::DivergentCollective),
         Box::new(lane_index::LaneIndex),
         Box::new(barrier_divergence::BarrierDivergence),
+        Box::new(races::Races::default()),
     ]
 }

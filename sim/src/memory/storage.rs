@@ -91,4 +91,12 @@ pub(crate) struct Region {
 
 impl Region {
     pub const EMPTY: Self = Self { data: std::ptr::null_mut(), shadow: std::ptr::null_mut(), bytes: 0 };
+
+    /// For observers, which run on the launch's only thread.
+    #[inline]
+    #[allow(unsafe_code, reason = "the region is lent to the launch")]
+    pub fn word(self, word: usize) -> u32 {
+        // SAFETY: the word is inside the region, which is valid while its launch exists.
+        if word < self.bytes / 4 { unsafe { self.data.cast::<u32>().add(word).read() } } else { 0 }
+    }
 }

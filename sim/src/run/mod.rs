@@ -9,7 +9,7 @@ pub(crate) mod workers;
 use fearless_simd::Level;
 
 use crate::kernel::Binding;
-use crate::{Grid, Kernel};
+use crate::{Finding, Grid, Kernel, Kind};
 
 /// What all subgroups of a launch share.
 pub(crate) struct Launch {
@@ -18,6 +18,8 @@ pub(crate) struct Launch {
     /// One for each parameter, local arrays included.
     pub bindings: Vec<Binding>,
     pub level: Level,
+    /// The subgroup to stop a debugger on.
+    pub break_at: Option<u32>,
     pub step_limit: u64,
     pub group_items: u32,
     pub subgroups_per_group: u32,
@@ -28,4 +30,12 @@ impl Launch {
     pub fn needs_turns(&self) -> bool {
         self.kernel.waits || self.subgroups_per_group > 1
     }
+}
+
+/// Adds to a hang that the subgroup it waits for may never have got to run.
+fn with_unstarted(mut fault: Finding, subgroups: usize) -> Finding {
+    if fault.kind == Kind::NoProgress && subgroups > 0 {
+        fault.message += &format!(", and {subgroups} more subgroups have not started");
+    }
+    fault
 }

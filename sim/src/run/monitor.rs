@@ -1,8 +1,9 @@
 //! The state of a checked launch: its observers, its findings and the origins of undefined values.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use crate::{At, Event, Findings, Kernel, Observer, Origin, ParameterKind, Watch};
+use crate::lanes::{all_lanes, lanes_of};
+use crate::{Access, At, Event, Finding, Findings, LaunchView, Observer, Origin, Watch};
 
 /// A value's taint has a bit for each origin.
 const MAX_ORIGINS: usize = 32;
@@ -10,63 +11,86 @@ const MAX_ORIGINS: usize = 32;
 /// Passes events on. It hides the observers' lifetimes from a thread's type.
 pub(crate) trait Listeners {
     fn emit(&self, at: &At, event: &Event);
+    fn emit_rows(&self, at: &At, access: &Access, rows: u32);
 }
 
-pub(crate) struct Audience<'a>(pub RefCell<(Vec<&'a mut dyn Observer>, Findings)>);
+/// The most observers of a launch, the checkers included.
+pub(crate) const MAX_OBSERVERS: usize = 32;
+
+pub(crate) struct Audience<'a> {
+    members: RefCell<(Vec<&'a mut dyn Observer>, Findings)>,
+    /// Who gets each frequent event, a bit each.
+    by_parameter: Vec<u32>,
+    on_order: u32,
+    on_collectives: u32,
+    watch: Watch,
+}
+
+impl<'a> Audience<'a> {
+    pub fn new(launch: LaunchView, mut members: Vec<&'a mut dyn Observer>) -> Self {
+        let watches: Vec<Watch> = members.iter_mut().map(|member| member.begin(launch)).collect();
+        let who = |wants: &dyn Fn(&Watch) -> bool| {
+            watches.iter().rfold(0, |bits, watch| bits << 1 | u32::from(wants(watch)))
+        };
+        let (on_order, on_collectives) = (who(&|watch| watch.order), who(&|watch| watch.collectives));
+        let parameters = 0..launch.kernel().parameters().len();
+        let by_parameter: Vec<u32> =
+            parameters.map(|parameter| who(&|watch| watch.parameters >> parameter & 1 != 0)).collect();
+        let parameters = launch.select(|parameter| by_parameter[parameter] != 0);
+        let watch = Watch { parameters, order: on_order != 0, collectives: on_collectives != 0 };
+        Self {
+            members: RefCell::new((members, Findings::default())),
+            by_parameter,
+            on_order,
+            on_collectives,
+            watch,
+        }
+    }
+
+    pub fn into_findings(self) -> Vec<Finding> {
+        self.members.into_inner().1.0
+    }
+}
 
 impl Listeners for Audience<'_> {
+    fn emit_rows(&self, at: &At, access: &Access, rows: u32) {
+        let (members, findings) = &mut *self.members.borrow_mut();
+        for member in lanes_of(self.by_parameter[access.parameter]) {
+            members[member].observe_rows(at, access, rows, findings);
+        }
+    }
+
     fn emit(&self, at: &At, event: &Event) {
-        let (observers, findings) = &mut *self.0.borrow_mut();
-        for observer in observers {
-            observer.observe(at, event, findings);
+        let (members, findings) = &mut *self.members.borrow_mut();
+        let listeners = match *event {
+            Event::Access(ref access) => self.by_parameter[access.parameter],
+            Event::Start | Event::Fence => self.on_order,
+            Event::Collective { needs, .. } if needs == at.active => self.on_collectives,
+            _ => all_lanes(members.len()),
+        };
+        for member in lanes_of(listeners) {
+            members[member].observe(at, event, findings);
         }
     }
 }
 
 pub(crate) struct Monitor<'a> {
-    /// Those who asked for frequent events come first; the rest are spared them.
-    watchers: &'a dyn Listeners,
-    others: &'a dyn Listeners,
+    pub listeners: &'a dyn Listeners,
+    /// What anyone watches.
+    pub watch: Watch,
+    pub strays: Cell<u32>,
     origins: RefCell<Vec<Origin>>,
-    /// A bit for each parameter whose accesses someone watches.
-    pub watched_parameters: u64,
-    pub watches_collectives: bool,
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(
-        kernel: &Kernel,
-        watch: Watch,
-        watchers: &'a dyn Listeners,
-        others: &'a dyn Listeners,
-    ) -> Self {
-        let watched = kernel.parameters().iter().map(|parameter| match parameter.kind {
-            ParameterKind::Buffer { writable: false } => watch.inputs,
-            ParameterKind::Buffer { writable: true } => watch.globals,
-            ParameterKind::Local { .. } => watch.locals,
-            ParameterKind::Scalar => false,
-        });
-        let watched_parameters = watched.rev().fold(0, |bits, watched| bits << 1 | u64::from(watched));
-        Self {
-            watchers,
-            others,
-            origins: RefCell::default(),
-            watched_parameters,
-            watches_collectives: watch.collectives,
-        }
-    }
-
-    pub fn emit(&self, at: &At, event: &Event) {
-        self.watchers.emit(at, event);
-        if !matches!(event, Event::Access(_)) {
-            self.others.emit(at, event);
-        }
+    pub fn new(audience: &'a Audience) -> Self {
+        Self { listeners: audience, watch: audience.watch, strays: Cell::new(0), origins: RefCell::default() }
     }
 
     /// Notes the latest undefined value made at a site, and returns the site's bit.
     pub fn remember(&self, origin: Origin) -> u32 {
         let mut origins = self.origins.borrow_mut();
-        let known = origins.iter().position(|known| known.site == origin.site);
+        let known = origins.iter().position(|known| known.actor.site == origin.actor.site);
         match known {
             Some(slot) => origins[slot] = origin,
             None if origins.len() < MAX_ORIGINS => origins.push(origin),

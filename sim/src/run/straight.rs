@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Launch;
 use super::monitor::Monitor;
 use super::thread::Thread;
+use super::{Launch, with_unstarted};
 use crate::Finding;
 use crate::memory::storage::Storage;
 
@@ -15,9 +15,10 @@ pub(crate) fn run(
 ) -> Result<(), Box<Finding>> {
     let words = launch.kernel.local_storage_words();
     let mut local = Storage::new(words, monitor.is_some());
-    for group in groups {
+    for group in groups.clone() {
         local.undefine(0..words);
-        Thread::new(launch, monitor, None, local.region(), (group, 0)).run()?;
+        let outcome = Thread::new(launch, monitor, None, local.region(), (group, 0)).run();
+        outcome.map_err(|fault| with_unstarted(*fault, (groups.end - group - 1) as usize))?;
     }
     Ok(())
 }

@@ -11,14 +11,17 @@ use super::monitor::Monitor;
 use crate::checkers::bounds;
 use crate::lanes::all_lanes;
 use crate::memory::storage::Region;
-use crate::{At, Event, Finding, Kind, Origin, Scheduler, Stray};
+use crate::{Actor, At, Event, Finding, Kind, LaunchView, Origin, Scheduler, Stray, Watch, debugger};
+
+/// A checked launch goes on after accesses out of bounds, but one with this many has lost its way.
+const MAX_STRAYS: u32 = 1 << 16;
 
 pub(crate) type Caller = &'static Location<'static>;
 
 /// Why a subgroup handed control back.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Pause {
-    TurnOver,
+    TurnOver(Caller),
     Barrier(Caller),
 }
 
@@ -34,7 +37,9 @@ pub(crate) struct Resume {
 pub(crate) struct Turns<'a> {
     pub yielder: &'a Yielder<Resume, Pause>,
     pub scheduler: &'a RefCell<Scheduler>,
-    pub seeded: bool,
+    /// Whether the schedule ever departs from lowest first.
+    pub is_free: bool,
+    pub slot: u32,
 }
 
 pub(crate) struct Thread<'a> {
@@ -45,9 +50,9 @@ pub(crate) struct Thread<'a> {
     pub group: u32,
     pub subgroup: u32,
     pub present: u32,
-    /// Copies of the monitor's, one load nearer.
-    pub watched_parameters: u64,
-    pub watches_collectives: bool,
+    /// A copy of the monitor's, one load nearer.
+    pub watch: Watch,
+    pub barriers: Cell<u32>,
     /// Steps until the next look at the schedule and the step limit.
     fuel: Cell<u64>,
     steps_left: Cell<u64>,
@@ -71,8 +76,8 @@ impl<'a> Thread<'a> {
             group,
             subgroup,
             present: all_lanes(width.min(launch.group_items - subgroup * width) as usize),
-            watched_parameters: monitor.map_or(0, |monitor| monitor.watched_parameters),
-            watches_collectives: monitor.is_some_and(|monitor| monitor.watches_collectives),
+            watch: monitor.map_or(Watch::default(), |monitor| monitor.watch),
+            barriers: Cell::new(0),
             fuel: Cell::new(0),
             steps_left: Cell::new(launch.step_limit),
         };
@@ -83,6 +88,13 @@ impl<'a> Thread<'a> {
     /// Runs the subgroup to its end, or to a fault that it cannot go on from.
     #[inline]
     pub fn run(&self) -> Result<(), Box<Finding>> {
+        let at = self.at(self.present, None);
+        if let Some(monitor) = self.monitor {
+            monitor.listeners.emit(&at, &Event::Start);
+        }
+        if self.launch.break_at == Some(at.index()) {
+            debugger::skc_break(at.index());
+        }
         panic::catch_unwind(AssertUnwindSafe(|| self.launch.kernel.run(self)))
             .map_err(|payload| self.explain(payload))
     }
@@ -99,15 +111,25 @@ impl<'a> Thread<'a> {
         })
     }
 
+    #[inline]
     pub fn at(&self, active: u32, site: Option<Caller>) -> At<'a> {
         let Self { launch, group, subgroup, present, .. } = *self;
-        At { kernel: &launch.kernel, grid: &launch.grid, group, subgroup, present, active, site }
+        At {
+            launch: LaunchView(launch),
+            barriers: self.barriers.get(),
+            group,
+            subgroup,
+            slot: self.turns.map_or(0, |turns| turns.slot),
+            present,
+            active,
+            site,
+        }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn emit(&self, active: u32, site: Caller, event: &Event) {
         if let Some(monitor) = self.monitor {
-            monitor.emit(&self.at(active, Some(site)), event);
+            monitor.listeners.emit(&self.at(active, Some(site)), event);
         }
     }
 
@@ -128,7 +150,7 @@ impl<'a> Thread<'a> {
             let finding = Finding::new(Kind::NoProgress, &self.at(active, Some(site)), active, message);
             panic::resume_unwind(Box::new(finding));
         }
-        self.pause(Pause::TurnOver);
+        self.pause(Pause::TurnOver(site));
         self.refuel();
     }
 
@@ -146,15 +168,17 @@ impl<'a> Thread<'a> {
     }
 
     #[inline(always)]
-    pub fn is_seeded(&self) -> bool {
-        self.turns.is_some_and(|turns| turns.seeded)
+    pub fn is_free(&self) -> bool {
+        self.turns.is_some_and(|turns| turns.is_free)
     }
 
     #[cold]
     #[inline(never)]
     pub fn stray(&self, active: u32, site: Caller, stray: Stray) {
-        // A loop of nothing but stray accesses must end too.
-        self.step(active, site);
+        if self.monitor.is_some_and(|monitor| monitor.strays.replace(monitor.strays.get() + 1) == MAX_STRAYS)
+        {
+            self.end_at_stray(active, site, stray);
+        }
         self.emit(active, site, &Event::Stray(stray));
     }
 
@@ -175,7 +199,8 @@ impl<'a> Thread<'a> {
     /// Returns the taint bit that stands for a load of unwritten memory, or for a bad shuffle.
     #[cold]
     #[inline(never)]
-    pub fn origin(&self, site: Caller, element: Option<(usize, u32)>) -> u32 {
-        self.monitor.map_or(0, |monitor| monitor.remember(Origin { site: site.into(), element }))
+    pub fn origin(&self, site: Caller, lanes: u32, element: Option<(usize, u32, u32)>) -> u32 {
+        let actor = Actor::of(&self.at(lanes, Some(site)), lanes);
+        self.monitor.map_or(0, |monitor| monitor.remember(Origin { actor, element }))
     }
 }

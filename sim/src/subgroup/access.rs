@@ -43,7 +43,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             // If a lane is in bounds this changes nothing. If none is, any row will do.
             row = i64::from(first as i32).clamp(-(N as i64), array.len().into());
         }
-        sg.begin_access(array, AccessKind::Load, Indices::Row(first), site);
+        sg.begin_load(array, Indices::Row(first), site);
         // SAFETY: the row is within the array and its margins, and checked mode has a shadow like it.
         let (values, shadow) = unsafe {
             let shadow = if M::CHECKED { Some(array.shadow.get_row(self.mode, row)) } else { None };
@@ -65,10 +65,12 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             self.stray(array, "load", self.active, index, site);
             return T::zeroed();
         }
-        self.begin_access(array, AccessKind::Load, Indices::Uniform(index), site);
+        // A loop may spin on this alone, even in local memory.
+        self.thread.step(self.active, site);
+        self.announce(array, AccessKind::Load, Indices::Uniform(index), site);
         // SAFETY: the index is in bounds, and checked mode has a shadow of the same size.
         if M::CHECKED && unsafe { array.shadow.get(index) }.to_raw() != defined::<T>().to_raw() {
-            let origin = self.thread.origin(site, Some((array.parameter as usize, index)));
+            let origin = self.origin(array, self.active, index, site);
             self.require_defined(Taint::new(self.active, origin), "a uniform value", site);
         }
         // SAFETY: the index is in bounds.
@@ -102,7 +104,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         if self.active != all_lanes(N) || !fits(array, first, N) {
             return self.scatter_row(array, first, value, site);
         }
-        self.begin_access(array, AccessKind::Store, Indices::Row(first), site);
+        self.step::<S>(site);
         // SAFETY: the whole row is in bounds, and checked mode has a shadow of the same size.
         unsafe {
             array.data.set_row(first, value);
@@ -110,6 +112,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
                 array.shadow.set_row(first, self.shadow_of::<T, S>(value, site));
             }
         }
+        self.announce(array, AccessKind::Store, Indices::Row(first), site);
     }
 
     /// `vstoreK`: each active lane writes its `K` 32-bit values to `array[first..first + K]`.
@@ -125,7 +128,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         let site = Location::caller();
         let sg = self.within(array, first, K as u32, "store", site);
         let first = first.plane(0);
-        sg.begin_access(array, AccessKind::Store, Indices::Each { first: &first, count: K as u32 }, site);
+        sg.step::<S>(site);
         let mut planes = [[0; N]; K];
         for k in 0..K {
             sg.require_defined(values[k].taint, "a stored value", site);
@@ -151,6 +154,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
                 }
             }
         }
+        sg.announce(array, AccessKind::Store, Indices::Each { first: &first, count: K as u32 }, site);
     }
 
     /// `prefetch`: a hint that an element will be loaded soon. Any index is allowed.
@@ -220,7 +224,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         if sg.active == 0 {
             return Lanes::zeroed(self.mode).tainted(self.idle_taint());
         }
-        sg.begin_access(array, AccessKind::Load, Indices::Each { first: &index.plane(0), count: 1 }, site);
+        sg.begin_load(array, Indices::Each { first: &index.plane(0), count: 1 }, site);
         let indices = sg.active().select(index, 0).plane(0);
         // SAFETY: active lanes are in bounds, so the array has the element 0 that the others read.
         let (values, shadow) = unsafe {
@@ -254,7 +258,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         if sg.active == 0 {
             return;
         }
-        sg.begin_access(array, AccessKind::Store, Indices::Each { first: &index.plane(0), count: 1 }, site);
+        sg.step::<S>(site);
         // Idle lanes repeat an active lane's store, which spares a branch for each lane.
         let donor = sg.active().select(self.lane(), sg.active.trailing_zeros()).plane(0);
         let indices = index.permuted(donor).plane(0);
@@ -264,6 +268,17 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             if M::CHECKED {
                 array.shadow.scatter(indices, sg.shadow_of::<T, S>(value, site).permuted(donor));
             }
+        }
+        if M::CHECKED {
+            // Lanes that all store one value in one place do not depend on which of them wins.
+            let is_uniform = index.permuted(donor).eq(indices[0]).bits == all_lanes(N)
+                && value.permuted(donor).eq(value.permuted([donor[0]; N])).bits == all_lanes(N);
+            let indices = if is_uniform {
+                Indices::Uniform(indices[0])
+            } else {
+                Indices::Each { first: &indices, count: 1 }
+            };
+            sg.announce(array, AccessKind::Store, indices, site);
         }
     }
 
@@ -299,7 +314,14 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         index: u32,
         site: Caller,
     ) {
-        let stray = Stray { parameter: array.parameter as usize, action, lanes, index, len: array.len() };
+        let stray = Stray {
+            parameter: array.parameter as usize,
+            action,
+            lanes,
+            index,
+            element_bytes: size_of::<T>() as u32,
+            len: array.len(),
+        };
         if M::CHECKED {
             self.thread.stray(self.active, site, stray);
         } else {
@@ -308,17 +330,16 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     }
 
     #[inline(always)]
-    pub(super) fn begin_access<T: Element, S: Space>(
-        self,
-        array: Array<T, S>,
-        kind: AccessKind,
-        indices: Indices,
-        site: Caller,
-    ) {
+    fn begin_load<T: Element, S: Space>(self, array: Array<T, S>, indices: Indices, site: Caller) {
+        self.step::<S>(site);
+        self.announce(array, AccessKind::Load, indices, site);
+    }
+
+    #[inline(always)]
+    pub(super) fn step<S: Space>(self, site: Caller) {
         if !S::LOCAL {
             self.thread.step(self.active, site);
         }
-        self.announce(array, kind, indices, site);
     }
 
     #[inline(always)]
@@ -329,7 +350,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         indices: Indices,
         site: Caller,
     ) {
-        if M::CHECKED && self.thread.watched_parameters >> array.parameter & 1 != 0 && self.active != 0 {
+        if M::CHECKED && self.thread.watch.parameters >> array.parameter & 1 != 0 && self.active != 0 {
             let access = Access {
                 parameter: array.parameter as usize,
                 kind,
@@ -359,16 +380,24 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         let mut taint = self.idle_taint();
         if unwritten != 0 {
             let index = index.permuted([unwritten.trailing_zeros(); N]).plane(0)[0];
-            taint = taint
-                .or(Taint::new(unwritten, self.thread.origin(site, Some((array.parameter as usize, index)))));
+            taint = taint.or(Taint::new(unwritten, self.origin(array, unwritten, index, site)));
         }
         values.tainted(taint)
+    }
+
+    #[inline(always)]
+    fn origin<T: Element, S: Space>(self, array: Array<T, S>, lanes: u32, index: u32, site: Caller) -> u32 {
+        self.thread.origin(site, lanes, Some((array.parameter as usize, index, size_of::<T>() as u32)))
     }
 
     /// The shadow that storing `value` leaves. Undefined data may pass through local memory, but the
     /// host and other launches rely on what is in a buffer.
     #[inline(always)]
-    fn shadow_of<T: Element, S: Space>(self, value: Lanes<M, T, N>, site: Caller) -> Lanes<M, T, N> {
+    pub(super) fn shadow_of<T: Element, S: Space>(
+        self,
+        value: Lanes<M, T, N>,
+        site: Caller,
+    ) -> Lanes<M, T, N> {
         if S::LOCAL {
             Mask::new(self.mode, value.taint.lanes()).select(T::zeroed(), defined::<T>())
         } else {
@@ -379,6 +408,6 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 }
 
 #[inline(always)]
-fn fits<T: Element, S: Space>(array: Array<T, S>, first: u32, count: usize) -> bool {
+pub(super) fn fits<T: Element, S: Space>(array: Array<T, S>, first: u32, count: usize) -> bool {
     u64::from(first) + count as u64 <= u64::from(array.len())
 }

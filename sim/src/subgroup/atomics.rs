@@ -104,9 +104,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         site: Caller,
     ) -> Lanes<M, T, N> {
         let sg = self.within(array, index, 1, "atomic", site);
-        if !S::LOCAL {
-            self.thread.step(self.active, site);
-        }
+        self.step::<S>(site);
         // In local memory idle lanes work on the array's spare element, which spares a branch for each.
         let indices = sg.active().select(index, array.len()).plane(0);
         let lanes = Requests {
@@ -119,8 +117,8 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         let mut old = [T::zeroed(); N];
         // SAFETY: active lanes are in bounds, and only those of a local array use its spare element.
         unsafe {
-            if self.thread.is_seeded() {
-                old = lanes.perform_seeded(self.thread, sg.active);
+            if self.thread.is_free() {
+                old = lanes.perform_scheduled(self.thread, sg.active);
             } else if S::LOCAL {
                 for (lane, old) in old.iter_mut().enumerate() {
                     *old = lanes.perform_alone(lane);
@@ -136,11 +134,16 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             sg.require_defined(value.taint, "an atomic's operand", site);
             sg.require_defined(expected.taint, "an atomic's operand", site);
             sg.check_target(op, array, index, site);
-            let kind = AccessKind::Atomic { op, operands: &value.plane(0), results: &old.plane(0) };
+            let kind = AccessKind::Atomic {
+                op,
+                operands: &value.plane(0),
+                expected: &expected.plane(0),
+                results: &old.plane(0),
+            };
             sg.announce(array, kind, Indices::Each { first: &indices, count: 1 }, site);
         }
-        if !S::LOCAL && sg.active != 0 && self.thread.is_seeded() {
-            self.thread.pause(Pause::TurnOver);
+        if !S::LOCAL && sg.active != 0 && self.thread.is_free() {
+            self.thread.pause(Pause::TurnOver(site));
         }
         old
     }
@@ -207,15 +210,15 @@ impl<T: Word, const N: usize> Requests<T, N> {
         })
     }
 
-    /// A seeded launch has one host thread.
+    /// A scheduled launch has one host thread.
     #[inline(never)]
     #[cold]
-    unsafe fn perform_seeded(self, thread: &Thread, active: u32) -> [T; N] {
+    unsafe fn perform_scheduled(self, thread: &Thread, active: u32) -> [T; N] {
         let (mut order, mut old) = ([0; N], [T::zeroed(); N]);
         let order = &mut order[..active.count_ones() as usize];
         order.iter_mut().zip(lanes_of(active)).for_each(|(place, lane)| *place = lane);
         if let Some(turns) = thread.turns {
-            turns.scheduler.borrow_mut().arrange(order);
+            turns.scheduler.borrow_mut().arrange_lanes(order, &self.indices);
         }
         for &mut lane in order {
             // SAFETY: the lane is active, so its index is in bounds.

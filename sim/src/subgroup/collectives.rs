@@ -45,6 +45,20 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[track_caller]
     pub fn barrier(self) {
         self.converge("sub_group_barrier", Location::caller());
+        if M::CHECKED && self.active != 0 {
+            self.thread.barriers.set(self.thread.barriers.get().wrapping_add(1));
+        }
+    }
+
+    /// `mem_fence`. An atomic orders other accesses only with one: a subgroup that writes, fences and then
+    /// makes an atomic is ordered before one that later makes an atomic on that word, fences and then reads.
+    #[inline(always)]
+    #[track_caller]
+    pub fn fence(self) {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        if M::CHECKED && self.active != 0 {
+            self.thread.emit(self.active, Location::caller(), &Event::Fence);
+        }
     }
 
     /// `barrier`: waits for the whole work-group.
@@ -159,7 +173,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 
     #[inline(always)]
     pub(super) fn converge_on(self, needs: u32, name: &'static str, site: Caller) {
-        if M::CHECKED && self.active != 0 && (self.active != needs || self.thread.watches_collectives) {
+        if M::CHECKED && self.active != 0 && (self.active != needs || self.thread.watch.collectives) {
             self.thread.emit(self.active, site, &Event::Collective { name, needs });
         }
     }
@@ -242,7 +256,10 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             let reads_undefined = (self.splat(value.taint.lanes()) >> from & 1).ne(0).bits & reads_active;
             taint = taint.or(value.taint.moved_to(reads_undefined));
             if reads_active != wanted {
-                taint = taint.or(Taint::new(wanted & !reads_active, self.thread.origin(site, None)));
+                taint = taint.or(Taint::new(
+                    wanted & !reads_active,
+                    self.thread.origin(site, wanted & !reads_active, None),
+                ));
             }
         }
         pulled.tainted(taint)

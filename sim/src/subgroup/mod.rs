@@ -3,6 +3,7 @@
 mod access;
 pub(crate) mod atomics;
 mod collectives;
+mod rows;
 
 use std::panic::Location;
 
@@ -132,6 +133,30 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     #[inline(always)]
     pub fn global_id(self, dimension: usize) -> U32<M, N> {
         self.local_id(dimension) + self.group_id(dimension) * self.grid().group_size[dimension]
+    }
+
+    /// The lanes as text, with `-` for an inactive one and `?` for an undefined one.
+    pub fn show<T: Element>(self, value: Lanes<M, T, N>) -> String {
+        let show =
+            |(lane, element): (usize, T)| match (self.active >> lane & 1, value.taint.lanes() >> lane & 1) {
+                (0, _) => "-".into(),
+                (_, 1) => "?".into(),
+                _ => format!("{element:?}"),
+            };
+        format!("[{}]", Vec::from_iter(value.to_array().into_iter().enumerate().map(show)).join(", "))
+    }
+
+    /// Prints [`show`](Self::show) to standard error, with the line, work-group and subgroup.
+    #[track_caller]
+    pub fn print<T: Element>(self, name: &str, value: Lanes<M, T, N>) {
+        let (site, group) = (Location::caller(), self.grid().group_id(self.thread.group));
+        eprintln!(
+            "{}:{} work-group {group:?} subgroup {}: {name} = {}",
+            site.file(),
+            site.line(),
+            self.id(),
+            self.show(value)
+        );
     }
 
     #[inline(always)]

@@ -22,7 +22,7 @@ fn a_global_access_past_the_end() {
     for options in [Options::fast(), Options::checked()] {
         let found = finding(options, &load, ONE);
         assert_at(&found, Kind::OutOfBounds, 5, "load past the end");
-        assert_eq!((found.buffer, found.index), (Some("input"), Some(64)));
+        assert_eq!(found.place.unwrap().to_string(), "input[64]");
         assert_at(&finding(options, &store, ONE), Kind::OutOfBounds, 7, "store past the end");
     }
     assert_clean(
@@ -55,12 +55,12 @@ fn unwritten_local_memory_counts_where_it_is_used() {
     let kernel = test_kernel!(8, |sg, args| {
         sg.when(sg.lane().ne(3)).store_row(args.shared, 0, 1);
         let value = sg.load_row(args.shared, 0) + 1;
-        sg.store_row(args.out, 0, value); // unwritten local
+        sg.store_row(args.out, 8 * sg.index(), value); // unwritten local
     });
     let found = finding(Options::checked(), &kernel, Grid::linear(5, 8));
     assert_at(&found, Kind::Uninitialized, 3, "unwritten local");
-    assert_eq!((found.buffer, found.index, found.count), (Some("shared"), Some(3), 5));
-    assert_eq!(found.origin.unwrap().line + 1, found.site.unwrap().line);
+    assert_eq!((found.place.unwrap().to_string(), found.count), ("shared[3]".into(), 5));
+    assert_eq!(found.related[0].actor.site.unwrap().line + 1, found.at.site.unwrap().line);
 
     let unused = test_kernel!(8, |sg, args| {
         sg.when(sg.lane().ne(3)).store_row(args.shared, 0, 1);
@@ -156,7 +156,7 @@ fn a_work_group_barrier_that_some_items_miss() {
     });
     let found = finding(Options::checked(), &lane_left, Grid::linear(1, 16));
     assert_at(&found, Kind::BarrierDivergence, 3, "lane left");
-    assert_eq!(found.subgroup, 1);
+    assert_eq!(found.at.subgroup, 1);
     assert_clean(&lane_left, Grid::linear(1, 11));
     let subgroup_left = test_kernel!(8, |sg, _args| {
         if sg.id() == 0 {
@@ -190,7 +190,7 @@ fn a_panic_names_its_work_group() {
     });
     for options in [Options::fast(), Options::checked().seeded(1)] {
         let found = finding(options, &kernel, Grid::linear(4, 16));
-        assert_eq!((found.kind, found.work_group, found.subgroup), (Kind::Panic, [2, 0, 0], 1));
+        assert_eq!((found.kind, found.at.work_group, found.at.subgroup), (Kind::Panic, [2, 0, 0], 1));
         assert!(found.message.contains("five is unlucky"));
     }
 }

@@ -71,7 +71,7 @@ pub fn assert_clean(kernel: &Kernel, grid: Grid) {
 pub fn assert_at(finding: &Finding, kind: skc_sim::Kind, lane: u32, source: &str, marker: &str) {
     let line = source.lines().position(|line| line.ends_with(&format!("// {marker}"))).unwrap() as u32 + 1;
     assert_eq!(
-        (finding.kind, finding.lane, finding.site.map(|site| site.line)),
+        (finding.kind, finding.at.lane, finding.at.site.map(|site| site.line)),
         (kind, lane, Some(line)),
         "{finding}"
     );

@@ -100,6 +100,7 @@ fn lanes_and_masks_print_with_their_undefined_lanes() {
     let kernel = test_kernel!(8, |sg, args| {
         let values = sg.when(sg.lane().lt(6)).load_row(args.input, 0);
         if M::CHECKED {
+            assert_eq!(sg.when(sg.lane().ne(1)).show(values), "[0, -, 2, 3, 4, 5, ?, ?]");
             assert_eq!(format!("{values:?} {:?}", values.gt(2)), "[0, 1, 2, 3, 4, 5, ?, ?] 000111??");
         }
         sg.leader().store(args.out, 0, 1);

@@ -26,9 +26,7 @@ pub struct Packer {
 
 #[inline(always)]
 pub fn start_packing<M: Mode>(sg: Subgroup<M>, args: Args, fill: u32) -> Packer {
-    for subblock in 0..STAGED_SUBBLOCKS {
-        sg.store_row(args.staged, subblock * SUBBLOCK_WORDS, NONE);
-    }
+    sg.store_rows(args.staged, 0, [sg.splat(NONE); STAGED_SUBBLOCKS as usize]);
     sg.barrier();
     let raster = sg.load_uniform(args.fills, fill + FILL_RASTER);
     Packer { raster, tile: NONE, filled: 0, opened: 0, flushed: 0, hopeless: false }
@@ -44,18 +42,14 @@ fn flush<M: Mode>(sg: Subgroup<M>, args: Args, packer: &mut Packer, count: u32) 
     let keys_fit = keys_fit(sg, args.counters, first_key, count, args.capacity);
     if let (Some(reads), true) = (reads, keys_fit) {
         let id = sg.load_uniform(args.bp_ids, reads & args.bp_mask);
-        for row in 0..BLOCK_SUBBLOCKS {
-            let tts = sg.load_row(args.staged, (first + row) * SUBBLOCK_WORDS);
-            sg.store_row(args.bp_elems, (id + row) * SUBBLOCK_WORDS, tts);
-        }
+        let tts: [_; BLOCK_SUBBLOCKS as usize] = sg.load_rows(args.staged, first * SUBBLOCK_WORDS);
+        sg.store_rows(args.bp_elems, id * SUBBLOCK_WORDS, tts);
         let keyed = sg.when(sg.lane().lt(count));
         let low = (sg.lane() + id) | TTRK_RASTER_HIGH.put(packer.raster >> TTRK_RASTER_LOW.bits);
         let high = keyed.load_row(args.tiles, first) | TTRK_RASTER_LOW.put(packer.raster);
         keyed.store_row(args.ttrks, first_key, U64::join(low, high));
     }
-    for row in 0..BLOCK_SUBBLOCKS {
-        sg.store_row(args.staged, (first + row) * SUBBLOCK_WORDS, NONE);
-    }
+    sg.store_rows(args.staged, first * SUBBLOCK_WORDS, [sg.splat(NONE); BLOCK_SUBBLOCKS as usize]);
     sg.barrier();
     packer.flushed += count;
     packer.hopeless = first_key > MAX_TTRKS;

@@ -7,6 +7,7 @@ typedef struct {
     uint tile;
     // The next key's low word.
     uint low;
+    bool edges_are_clear;
 } Keys;
 
 // A pixel's area is `entering` plus, if there are edges, its row's `edges` up to its column.
@@ -43,8 +44,9 @@ SKC_INLINE void add_edges(Subgroup sg, Args args, uint id) {
 SKC_INLINE Area gather_area(Subgroup sg, Args args, Keys *keys, uint *layer) {
     Area area = {0, false};
     uint own = *layer;
-    for (uint column = 0; column <= TILE_WIDTH; column++)
-        args.edges[column * TILE_HEIGHT + sg.lane] = 0;
+    if (!keys->edges_are_clear)
+        for (uint column = 0; column <= TILE_WIDTH; column++)
+            args.edges[column * TILE_HEIGHT + sg.lane] = 0;
     sg_barrier(sg);
     while (*layer == own) {
         uint id = get(keys->low, KEY_ID);
@@ -58,5 +60,6 @@ SKC_INLINE Area gather_area(Subgroup sg, Args args, Keys *keys, uint *layer) {
         *layer = next_layer(args, keys);
     }
     sg_barrier(sg);
+    keys->edges_are_clear = !area.has_edges;
     return area;
 }

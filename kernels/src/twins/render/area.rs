@@ -2,7 +2,7 @@
 
 use skc_sim::{I32, Mode, Subgroup};
 
-use super::Args;
+use super::{Args, COLUMNS};
 use crate::layout::*;
 use crate::twins::tts::{tts_dy, tts_row};
 
@@ -13,6 +13,7 @@ pub struct Keys {
     pub tile: u32,
     /// The next key's low word.
     pub low: u32,
+    pub edges_are_clear: bool,
 }
 
 /// A pixel's area is `entering` plus, if there are edges, its row's `edges` up to its column.
@@ -59,8 +60,8 @@ fn add_edges<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: u32) {
 #[inline(always)]
 pub fn gather_area<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys, layer: &mut u32) -> Area<M> {
     let (mut area, own) = (no_area(sg), *layer);
-    for column in 0..=TILE_WIDTH {
-        sg.store_row(args.edges, column * TILE_HEIGHT, 0);
+    if !keys.edges_are_clear {
+        sg.store_rows(args.edges, 0, [sg.splat(0); COLUMNS + 1]);
     }
     sg.barrier();
     while *layer == own {
@@ -76,5 +77,6 @@ pub fn gather_area<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys, la
         *layer = next_layer(sg, args, keys);
     }
     sg.barrier();
+    keys.edges_are_clear = !area.has_edges;
     area
 }

@@ -50,8 +50,9 @@ fn take_cover<M: Mode>(
 ) {
     let mut sum = area.entering;
     if area.has_edges {
-        for (column, cover) in (0..).zip(&mut painter.cover) {
-            sum += sg.load_row(args.edges, column * TILE_HEIGHT);
+        let edges: [_; COLUMNS] = sg.load_rows(args.edges, 0);
+        for (edges, cover) in edges.iter().zip(&mut painter.cover) {
+            sum += *edges;
             *cover = cover_of(sum, even_odd);
         }
     } else {

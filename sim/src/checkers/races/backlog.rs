@@ -1,0 +1,97 @@
+//! A shortcut for local memory in work-groups of one subgroup.
+//!
+//! There, only accesses between the same two barriers can conflict, and usually none can: they are all
+//! reads, all atomics, or rows in which each lane keeps to its own elements. Such accesses are only
+//! listed, and reach the shadow if a different one follows before the next barrier.
+
+use super::shadow::{Class, Tag};
+use crate::{Access, Indices};
+
+/// Beyond this many, listing saves nothing.
+const LONGEST: usize = 4096;
+
+#[derive(Clone, Copy)]
+enum Stored {
+    Uniform(u32),
+    Row(u32),
+    Each { start: usize, count: u32 },
+}
+
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub class: Class,
+    pub tag: Tag,
+    pub active: u32,
+    pub element_bytes: u32,
+    pub rows: u32,
+    indices: Stored,
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    listed: Vec<Listed>,
+    indices: Vec<u32>,
+    /// A bit for each class so far.
+    classes: u32,
+    /// While all are rows alike: their element size, and their first element modulo the width.
+    rows: Option<(u32, u32)>,
+    /// The shadow has taken over until the next barrier.
+    given_up: bool,
+}
+
+impl Backlog {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.listed.clear();
+        self.indices.clear();
+        (self.classes, self.given_up) = (0, false);
+    }
+
+    /// Lists an access if it cannot conflict with the others, or with itself.
+    #[inline(always)]
+    pub fn accepts(
+        &mut self,
+        access: &Access,
+        rows: u32,
+        class: Class,
+        tag: Tag,
+        active: u32,
+        width: u32,
+    ) -> bool {
+        let row = if let Indices::Row(first) = access.indices {
+            Some((access.element_bytes, first & (width - 1)))
+        } else {
+            None
+        };
+        self.rows = row.filter(|_| self.classes == 0 || self.rows == row);
+        self.classes |= 1 << class as u32;
+        let one_class = self.classes.is_power_of_two() && class != Class::Write;
+        self.given_up |= !(one_class || self.rows.is_some()) || self.listed.len() == LONGEST;
+        if self.given_up {
+            return false;
+        }
+        let indices = match access.indices {
+            Indices::Uniform(index) => Stored::Uniform(index),
+            Indices::Row(first) => Stored::Row(first),
+            Indices::Each { first, count } => {
+                self.indices.extend_from_slice(first);
+                Stored::Each { start: self.indices.len() - first.len(), count }
+            }
+        };
+        self.listed.push(Listed { class, tag, active, element_bytes: access.element_bytes, rows, indices });
+        true
+    }
+
+    /// Hands over what was listed.
+    #[inline]
+    pub fn drain(&mut self, mut enter: impl FnMut(Listed, Indices)) {
+        for listed in self.listed.drain(..) {
+            let indices = match listed.indices {
+                Stored::Uniform(index) => Indices::Uniform(index),
+                Stored::Row(first) => Indices::Row(first),
+                Stored::Each { start, count } => Indices::Each { first: &self.indices[start..], count },
+            };
+            enter(listed, indices);
+        }
+    }
+}

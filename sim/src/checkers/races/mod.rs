@@ -1,0 +1,301 @@
+//! Conflicting accesses that nothing orders: `data-race` between subgroups, and `lockstep-dependence`
+//! between the lanes of one. They are found from happens-before, whether or not they did harm.
+
+mod backlog;
+mod clocks;
+mod shadow;
+
+use std::collections::HashMap;
+
+use fearless_simd::dispatch;
+
+use crate::run::thread::Caller;
+use crate::{
+    Access, AccessKind, Actor, At, Event, Finding, Findings, Indices, Kind, LaunchView, Observer, Place,
+    Watch, lanes_of,
+};
+use backlog::Backlog;
+use clocks::{Clock, Known, merge};
+pub(crate) use shadow::MAX_SUBGROUPS;
+use shadow::{ALL_LANES, Class, Conflict, Entry, MAX_SITES, Shadow, Tag};
+
+#[derive(Clone, Copy)]
+enum Memory {
+    /// By the first parameter that names it.
+    Global(usize),
+    /// By its number among the local arrays.
+    Local(usize),
+}
+
+/// A resident work-group.
+#[derive(Default)]
+struct Group {
+    /// The launch and work-group that it is set up for.
+    tenant: (u64, u32),
+    clocks: Vec<Clock>,
+    barriers: u32,
+    locals: Vec<(Shadow, Backlog)>,
+}
+
+#[derive(Default)]
+pub struct Races {
+    launch: u64,
+    memories: Vec<Memory>,
+    local_bytes: Vec<usize>,
+    globals: Vec<Shadow>,
+    groups: Vec<Group>,
+    sites: Sites,
+    /// What has been released on each atomic word: by parameter, work-group if it is local, and word.
+    published: HashMap<(usize, u32, u32), Known>,
+}
+
+impl Observer for Races {
+    fn begin(&mut self, launch: LaunchView) -> Watch {
+        let parameters = launch.kernel().parameters().len();
+        self.launch += 1;
+        self.globals.resize_with(self.globals.len().max(parameters), Shadow::default);
+        self.local_bytes.clear();
+        self.published.clear();
+        self.sites = Sites::default();
+        let memory = |parameter: usize| {
+            self.globals[parameter].reset(launch.bytes(parameter));
+            if launch.buffer(parameter).is_some() || !launch.is_writable(parameter) {
+                return Memory::Global(launch.first_alias(parameter));
+            }
+            self.local_bytes.push(launch.bytes(parameter));
+            Memory::Local(self.local_bytes.len() - 1)
+        };
+        self.memories = (0..parameters).map(memory).collect();
+        Watch {
+            parameters: launch.select(|parameter| launch.is_writable(parameter)),
+            order: true,
+            collectives: false,
+        }
+    }
+
+    fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings) {
+        match event {
+            Event::Access(access) => self.access(at, access, 1, findings),
+            Event::Start => self.start(at),
+            Event::GroupBarrier { .. } => self.groups[at.slot as usize].group_barrier(at),
+            Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize].fence(),
+            _ => {}
+        }
+    }
+
+    fn observe_rows(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
+        self.access(at, access, rows, findings);
+    }
+}
+
+impl Group {
+    /// Takes the subgroup through a barrier if it has passed any since its last event.
+    #[inline(always)]
+    fn catch_up(&mut self, at: &At) -> &mut Self {
+        let clock = &mut self.clocks[at.subgroup as usize];
+        if clock.barriers != at.barriers {
+            clock.barriers = at.barriers;
+            clock.barrier();
+            self.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
+        }
+        self
+    }
+
+    /// The first subgroup to go on takes the others through, which are all still waiting.
+    fn group_barrier(&mut self, at: &At) {
+        if self.clocks[at.subgroup as usize].group_barriers == self.barriers {
+            self.barriers += 1;
+            Clock::group_barrier(&mut self.clocks);
+            self.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
+        }
+        self.clocks[at.subgroup as usize].group_barriers = self.barriers;
+    }
+}
+
+impl Races {
+    fn start(&mut self, at: &At) {
+        self.groups.resize_with(self.groups.len().max(at.slot as usize + 1), Group::default);
+        let group = &mut self.groups[at.slot as usize];
+        if group.tenant == (self.launch, at.group) {
+            return;
+        }
+        if group.tenant.0 != self.launch {
+            group.locals.resize_with(self.local_bytes.len(), Default::default);
+            group
+                .locals
+                .iter_mut()
+                .zip(&self.local_bytes)
+                .for_each(|((shadow, _), &bytes)| shadow.reset(bytes));
+        }
+        group.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
+        (group.tenant, group.barriers) = ((self.launch, at.group), 0);
+        let first = at.index() - at.subgroup;
+        let subgroups = first..first + at.launch.subgroups_per_group();
+        group.clocks.clear();
+        group.clocks.extend(subgroups.clone().map(|subgroup| Clock::new(subgroup, subgroups.clone())));
+    }
+
+    #[inline(always)]
+    fn access(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
+        let class = match access.kind {
+            AccessKind::Load => Class::Read,
+            AccessKind::Store => Class::Write,
+            AccessKind::Atomic { .. } => Class::Atomic,
+        };
+        let Group { clocks, locals, .. } = self.groups[at.slot as usize].catch_up(at);
+        let (is_alone, clock) = (clocks.len() == 1, &mut clocks[at.subgroup as usize]);
+        let (tag, memory) = (Tag::new(clock, self.sites.number(at.site)), self.memories[access.parameter]);
+        if class == Class::Atomic && !(clock.released.is_empty() && self.published.is_empty()) {
+            synchronise(&mut self.published, clock, memory, at, access);
+        }
+        let shadow = match memory {
+            Memory::Global(parameter) => &mut self.globals[parameter],
+            Memory::Local(number) => {
+                let (shadow, backlog) = &mut locals[number];
+                if is_alone && backlog.accepts(access, rows, class, tag, at.active, at.launch.kernel().width)
+                {
+                    return;
+                }
+                backlog.drain(|listed, indices| {
+                    let earlier = Access { indices, element_bytes: listed.element_bytes, ..*access };
+                    enter(
+                        at,
+                        shadow,
+                        &mut Entry::new(clock, listed.class, true),
+                        &earlier,
+                        listed.rows,
+                        listed.tag,
+                        listed.active,
+                    );
+                });
+                shadow
+            }
+        };
+        let mut entry = Entry::new(clock, class, matches!(memory, Memory::Local(_)));
+        enter(at, shadow, &mut entry, access, rows, tag, at.active);
+        if let Some(conflict) = entry.conflict {
+            findings.report(conflict.kind, at, || self.describe(at, access, class, &conflict));
+        }
+    }
+
+    fn describe(&self, at: &At, access: &Access, class: Class, conflict: &Conflict) -> Finding {
+        let verb = |class| ["written", "read", "", "changed atomically"][class as usize];
+        let place = Place::new(
+            at.name_of(access.parameter),
+            conflict.byte as u32 / access.element_bytes,
+            access.element_bytes,
+        );
+        let (earlier, per_group) = (conflict.earlier, at.launch.subgroups_per_group());
+        let (group, subgroup) = (earlier.subgroup() / per_group, earlier.subgroup() % per_group);
+        let (other, order) = match conflict.kind {
+            Kind::LockstepDependence => ("lane", "no barrier between"),
+            _ if group == at.group => ("subgroup", "no work-group barrier between"),
+            _ => ("work-group", "nothing to order the two"),
+        };
+        let message = format!(
+            "{place} is {} here and was {} by another {other}, with {order}",
+            verb(class),
+            verb(conflict.earlier_class)
+        );
+        let lane_bit = |lane| if lane == ALL_LANES { at.active } else { 1u32 << lane };
+        let other = Actor::of(
+            &At { group, subgroup, site: self.sites.all[earlier.site()], ..*at },
+            lane_bit(earlier.lane()),
+        );
+        Finding::new(conflict.kind, at, lane_bit(conflict.lane), message)
+            .in_place(place)
+            .involving("the other access", other)
+    }
+}
+
+#[inline(always)]
+fn enter(at: &At, shadow: &mut Shadow, entry: &mut Entry, access: &Access, rows: u32, tag: Tag, active: u32) {
+    dispatch!(at.launch.0.level, _ => for row in 0..rows {
+        enter_cells(shadow, entry, &access.row(row, at.launch.kernel().width), tag, active);
+    });
+}
+
+#[inline(always)]
+fn enter_cells(shadow: &mut Shadow, entry: &mut Entry, access: &Access, tag: Tag, active: u32) {
+    let shift = shadow.fit(access.element_bytes);
+    let (first, count) = (active.trailing_zeros(), active.count_ones());
+    let is_cell_sized = access.element_bytes == 1 << shift;
+    // The commonest shapes have fixed lengths, for the compiler to vectorise.
+    match access.indices {
+        Indices::Row(start) if is_cell_sized && active == 0xFF => {
+            shadow.enter(entry, start as usize..start as usize + 8, tag, 1)
+        }
+        Indices::Each { first, count: 1 } if is_cell_sized => {
+            for lane in lanes_of(active) {
+                shadow.enter(entry, first[lane] as usize..first[lane] as usize + 1, tag.by(lane as u32), 0);
+            }
+        }
+        Indices::Each { first, count: 8 } if is_cell_sized => {
+            for lane in lanes_of(active) {
+                shadow.enter(entry, first[lane] as usize..first[lane] as usize + 8, tag.by(lane as u32), 0);
+            }
+        }
+        indices => {
+            let is_shared = matches!(indices, Indices::Uniform(_)) && count > 1;
+            for lane in lanes_of(if is_shared { 1 << first } else { active }) {
+                let (bytes, lane) = (access.bytes(lane), if is_shared { ALL_LANES } else { lane as u32 });
+                shadow.enter(entry, bytes.start >> shift..bytes.end >> shift, tag.by(lane), 0);
+            }
+        }
+    }
+}
+
+#[cold]
+fn synchronise(
+    published: &mut HashMap<(usize, u32, u32), Known>,
+    clock: &mut Clock,
+    memory: Memory,
+    at: &At,
+    access: &Access,
+) {
+    for lane in lanes_of(at.active) {
+        let word = access.bytes(lane).start as u32 / 4;
+        let key = if let Memory::Global(parameter) = memory {
+            (parameter, 0, word)
+        } else {
+            (access.parameter, at.group, word)
+        };
+        if let Some(released) = published.get(&key) {
+            merge(&mut clock.seen, released);
+        }
+        if !clock.released.is_empty() {
+            merge(published.entry(key).or_default(), &clock.released);
+        }
+    }
+}
+
+/// Numbers a kernel's sites, so that a tag can hold one.
+struct Sites {
+    all: Vec<Option<Caller>>,
+    recent: [(usize, u32); 64],
+}
+
+impl Default for Sites {
+    fn default() -> Self {
+        Self { all: vec![None], recent: [(0, 0); 64] }
+    }
+}
+
+impl Sites {
+    #[inline]
+    fn number(&mut self, site: Option<Caller>) -> u32 {
+        let address = site.map_or(0, |site| std::ptr::from_ref(site).addr());
+        let slot = address / 8 % 64;
+        if self.recent[slot].0 != address {
+            self.recent[slot] = (address, self.look_up(site));
+        }
+        self.recent[slot].1
+    }
+
+    #[cold]
+    fn look_up(&mut self, site: Option<Caller>) -> u32 {
+        let is_new = !self.all.contains(&site) && self.all.len() < MAX_SITES;
+        self.all.extend(is_new.then_some(site));
+        self.all.iter().position(|known| *known == site).unwrap_or(0) as u32
+    }
+}

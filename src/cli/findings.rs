@@ -1,0 +1,40 @@
+//! Findings as the command reports them: with SKC's field names and source lines.
+
+use serde_json::{Value, json};
+use skc::device::Auditor;
+use skc::kernels::{Ledger, port_source};
+use skc::sim::{Finding, Site};
+
+fn source_of(site: &Site) -> Option<String> {
+    port_source(site.file).map(String::from).or_else(|| site.read_source())
+}
+
+/// As text, and as JSON.
+pub fn report(mut findings: Vec<Finding>) -> (String, Vec<Value>) {
+    for place in findings.iter_mut().filter_map(|finding| finding.place.as_mut()) {
+        place.field = Ledger::default().field(None, &place.buffer, place.word as usize);
+    }
+    let with_snippet = |finding: &Finding| {
+        let line = finding
+            .at
+            .site
+            .and_then(|site| Some(source_of(&site)?.lines().nth(site.line as usize - 1)?.trim().to_string()));
+        let mut json = json!(finding);
+        json["snippet"] = json!(line);
+        json
+    };
+    (
+        findings.iter().map(|finding| finding.render(source_of) + "\n\n").collect(),
+        findings.iter().map(with_snippet).collect(),
+    )
+}
+
+pub fn own_arguments() -> Vec<String> {
+    std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+/// These arguments, or else the command's own, quoted for a shell.
+pub fn command_line(arguments: Option<Vec<String>>) -> String {
+    // No argument of a process holds a zero byte, which is all that cannot be quoted.
+    shlex::try_join(arguments.unwrap_or_else(own_arguments).iter().map(String::as_str)).unwrap_or_default()
+}
