@@ -61,7 +61,9 @@ impl Context<'_> {
             let launch = Launch::new(&RENDER, band.min(tiles - first), args);
             work.device.enqueue(work.queue, Command::Launch(launch), &[styled])?;
         }
-        work.read(pixels, &mut image.pixels)
+        work.read(pixels, &mut image.pixels)?;
+        // It is long done; this lets the device forget the uploads.
+        Ok(work.device.wait(styled).map(drop)?)
     }
 
     /// Returns the composition's unsorted keys, and their number.

@@ -26,8 +26,6 @@ layout! {
     TTCK_Y: Field = field(22, 10);
     /// A TTCK's high word: column and row together.
     TTCK_TILE: Field = field(11, 21);
-    /// How many keys ahead `render` prefetches: neighbouring keys lie all over the pool.
-    LOOK_AHEAD: u32 = 8;
     /// The number of layers.
     MAX_LAYERS: u32 = 1 << 18;
 }

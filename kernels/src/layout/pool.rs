@@ -14,6 +14,8 @@ layout! {
     BLOCK_WORDS: u32 = SUBBLOCK_WORDS * BLOCK_SUBBLOCKS;
     /// The largest pool, 512 MiB: an id has 24 bits.
     MAX_BLOCKS: u32 = 1 << 21;
+    /// How many keys ahead kernels prefetch: neighbouring keys' subblocks lie all over the pool.
+    LOOK_AHEAD: u32 = 8;
 
     /// `counters`: the ring position of the next block to take. It wraps at 32 bits.
     COUNTER_READS: u32 = 0;

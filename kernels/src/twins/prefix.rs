@@ -86,6 +86,9 @@ fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
     let (mut previous, mut ttpb) = (NONE, 0);
     while chain.keys_left > 0 {
         let key = sg.load_uniform(args.rks, next_key);
+        // At least half of the keys left are TTRKs, so this one is the raster's own.
+        let ahead = sg.load_uniform(args.rks, next_key + LOOK_AHEAD.min((chain.keys_left - 1) / 2));
+        sg.prefetch(args.bp_elems, KEY_ID.get(ahead as u32) * SUBBLOCK_WORDS);
         next_key += 1;
         let (id, tile) = (KEY_ID.get(key as u32), ((key >> 32) as u32) << TTXK_X.shift);
         let tts = sg.load_row(args.bp_elems, id * SUBBLOCK_WORDS);

@@ -86,12 +86,11 @@ impl Blocks {
 
     /// Returns the previous taker if the block was in use.
     pub fn take(&mut self, block: usize, taker: Who) -> Result<(), Who> {
-        let earlier = std::mem::replace(&mut self.histories[block], History { taker, last: NOBODY });
-        if std::mem::replace(&mut self.states[block], State::Taken) == State::Taken {
-            return Err(earlier.taker);
-        }
-        self.taken += 1;
-        Ok(())
+        // The history is far from the cache, so it is read only if it must be.
+        let holder = (self.states[block] == State::Taken).then(|| self.histories[block].taker);
+        (self.states[block], self.histories[block]) = (State::Taken, History { taker, last: NOBODY });
+        self.taken += usize::from(holder.is_none());
+        holder.map_or(Ok(()), Err)
     }
 
     /// Returns who freed the block before if it was not in use.

@@ -10,27 +10,24 @@ use crate::{Access, Indices};
 /// Beyond this many, listing saves nothing.
 const LONGEST: usize = 4096;
 
-#[derive(Clone, Copy)]
-enum Stored {
-    Uniform(u32),
-    Row(u32),
-    Each { start: usize, count: u32 },
-}
-
+/// All words, which lets it be written straight into the list.
 #[derive(Clone, Copy)]
 pub struct Listed {
-    pub class: Class,
     pub tag: Tag,
+    pub class: Class,
     pub active: u32,
     pub element_bytes: u32,
     pub rows: u32,
-    indices: Stored,
+    /// `Indices`: 0 and its element for `Uniform`, 1 and its first for `Row`, or else 1 more than its
+    /// count, and where its list starts.
+    shape: u32,
+    start: u32,
 }
 
 #[derive(Default)]
 pub struct Backlog {
     listed: Vec<Listed>,
-    indices: Vec<u32>,
+    indices: Vec<[u32; 8]>,
     /// A bit for each class so far.
     classes: u32,
     /// While all are rows alike: their element size, and their first element modulo the width.
@@ -70,28 +67,41 @@ impl Backlog {
         if self.given_up {
             return false;
         }
-        let indices = match access.indices {
-            Indices::Uniform(index) => Stored::Uniform(index),
-            Indices::Row(first) => Stored::Row(first),
+        let (shape, start) = match access.indices {
+            Indices::Uniform(index) => (0, index),
+            Indices::Row(first) => (1, first),
             Indices::Each { first, count } => {
-                self.indices.extend_from_slice(first);
-                Stored::Each { start: self.indices.len() - first.len(), count }
+                let start = self.indices.len() as u32;
+                first.as_chunks().0.iter().for_each(|&eight| self.indices.push(eight));
+                (1 + count, start)
             }
         };
-        self.listed.push(Listed { class, tag, active, element_bytes: access.element_bytes, rows, indices });
+        self.listed.push(Listed {
+            tag,
+            class,
+            active,
+            element_bytes: access.element_bytes,
+            rows,
+            shape,
+            start,
+        });
         true
     }
 
     /// Hands over what was listed.
-    #[inline]
+    #[inline(always)]
     pub fn drain(&mut self, mut enter: impl FnMut(Listed, Indices)) {
-        for listed in self.listed.drain(..) {
-            let indices = match listed.indices {
-                Stored::Uniform(index) => Indices::Uniform(index),
-                Stored::Row(first) => Indices::Row(first),
-                Stored::Each { start, count } => Indices::Each { first: &self.indices[start..], count },
+        for &listed in &self.listed {
+            let indices = match listed.shape {
+                0 => Indices::Uniform(listed.start),
+                1 => Indices::Row(listed.start),
+                shape => Indices::Each {
+                    first: self.indices[listed.start as usize..].as_flattened(),
+                    count: shape - 1,
+                },
             };
             enter(listed, indices);
         }
+        self.listed.clear();
     }
 }

@@ -15,6 +15,7 @@ pub const MAX_SUBGROUPS: u32 = (1 << 26) - 1;
 const PAGE_CELLS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Class {
     Write = 0,
     Read = 1,
@@ -112,16 +113,18 @@ pub struct Shadow {
     /// A cell has `1 << shift` bytes: the smallest element so far.
     shift: u32,
     bytes: usize,
-    /// By page and plane: the index of its tags plus one, or 0.
-    table: Vec<[u32; 5]>,
-    touched: Vec<usize>,
+    /// By page: its place in `touched`, or 0. It is one word, so that it stays in the cache.
+    table: Vec<u32>,
+    /// After an empty first entry: a page, and by plane the index of its tags plus one, or 0.
+    touched: Vec<(u32, [u32; 5])>,
     pages: Vec<[Tag; PAGE_CELLS]>,
 }
 
 impl Shadow {
     /// Forgets everything, in time that follows what was touched.
     pub fn reset(&mut self, bytes: usize) {
-        self.touched.drain(..).for_each(|page| self.table[page] = [0; 5]);
+        self.touched.drain(..).skip(1).for_each(|(page, _)| self.table[page as usize] = 0);
+        self.touched.push((0, [0; 5]));
         self.pages.clear();
         (self.shift, self.bytes) = (u32::MAX, bytes);
     }
@@ -138,8 +141,8 @@ impl Shadow {
     #[cold]
     fn split_cells(&mut self, shift: u32) {
         let (old_shift, bytes) = (self.shift, self.bytes);
-        let planes = |&page: &usize| {
-            self.table[page].into_iter().enumerate().map(move |(plane, at)| (page, plane, at))
+        let planes = |&(page, planes): &(u32, [u32; 5])| {
+            (0..5).map(move |plane| (page as usize, plane, planes[plane]))
         };
         let old: Vec<_> = self
             .touched
@@ -150,7 +153,7 @@ impl Shadow {
             .collect();
         self.reset(bytes);
         self.shift = shift;
-        self.table.resize(self.table.len().max((bytes >> shift) / PAGE_CELLS + 1), [0; 5]);
+        self.table.resize(self.table.len().max((bytes >> shift) / PAGE_CELLS + 1), 0);
         for (page, plane, tags) in old {
             for (cell, tag) in (page * PAGE_CELLS..).zip(tags).filter(|(_, tag)| *tag != Tag::NONE) {
                 for part in cell << (old_shift - shift)..(cell + 1) << (old_shift - shift) {
@@ -162,31 +165,40 @@ impl Shadow {
 
     #[inline(always)]
     fn plane(&mut self, page: usize, plane: usize) -> &mut [Tag; PAGE_CELLS] {
-        if self.table[page][plane] == 0 {
-            self.add_plane(page, plane);
-        }
-        &mut self.pages[self.table[page][plane] as usize - 1]
+        let tags = match self.planes(page)[plane] {
+            0 => self.add_plane(page, plane),
+            tags => tags,
+        };
+        &mut self.pages[tags as usize - 1]
+    }
+
+    #[inline(always)]
+    fn planes(&self, page: usize) -> &[u32; 5] {
+        &self.touched[self.table[page] as usize].1
     }
 
     #[inline(never)]
-    fn add_plane(&mut self, page: usize, plane: usize) {
-        self.touched.extend((self.table[page] == [0; 5]).then_some(page));
+    fn add_plane(&mut self, page: usize, plane: usize) -> u32 {
+        if self.table[page] == 0 {
+            self.table[page] = self.touched.len() as u32;
+            self.touched.push((page as u32, [0; 5]));
+        }
         self.pages.push([Tag::NONE; PAGE_CELLS]);
-        self.table[page][plane] = self.pages.len() as u32;
+        self.touched[self.table[page] as usize].1[plane] = self.pages.len() as u32;
+        self.pages.len() as u32
     }
 
     /// Enters an access to cells. Each cell's lane is `step` more than the one before.
     #[inline(always)]
     pub fn enter(&mut self, entry: &mut Entry, cells: Range<usize>, tag: Tag, step: u32) {
         let (page, first, own) = (cells.start / PAGE_CELLS, cells.start % PAGE_CELLS, entry.class as usize);
-        let (planes, within) = (self.table[page], first..first + cells.len());
+        let within = first..first + cells.len();
         // Most accesses find nothing in their cells that needs a closer look.
         if within.end <= PAGE_CELLS {
-            let mut may_matter = false;
-            for tags in planes {
-                may_matter |= tags != 0 && entry.may_matter(&self.pages[tags as usize - 1][within.clone()]);
-            }
-            if !may_matter {
+            let [write, read, other_read, atomic, other_atomic] = *self.planes(page);
+            let is_quiet =
+                |tags: u32| tags == 0 || !entry.may_matter(&self.pages[tags as usize - 1][within.clone()]);
+            if other_read | atomic | other_atomic == 0 && is_quiet(write) && is_quiet(read) {
                 for (at, slot) in self.plane(page, own)[within].iter_mut().enumerate() {
                     *slot = Tag(tag.0 + at as u64 * u64::from(step));
                 }
@@ -206,7 +218,7 @@ impl Shadow {
         let (page, at) = (cell / PAGE_CELLS, cell % PAGE_CELLS);
         // Of the cell's accesses of the same class, those that this one is not ordered after.
         let mut peers = [None; 2];
-        for (plane, &tags) in self.table[page].iter().enumerate().filter(|(_, tags)| **tags != 0) {
+        for (plane, &tags) in self.planes(page).iter().enumerate().filter(|(_, tags)| **tags != 0) {
             let (earlier, earlier_class) = (self.pages[tags as usize - 1][at], PLANES[plane]);
             if earlier == Tag::NONE || (is_local && clock.distance(earlier) == 2) {
                 continue;
