@@ -61,6 +61,7 @@ fn add_path(path: &usvg::Path, at: usvg::Transform, items: &mut Vec<Item>) -> Re
         Paint::RadialGradient(_) => unsupported("a radial gradient", "path", path.id()),
         Paint::Pattern(_) => unsupported("a pattern", "path", path.id()),
     };
+    path.stroke().map_or(Ok(()), |pen| check_dashes(path, pen))?;
     let data = Arc::new(path.data().clone());
     let fill = path.fill().map(|fill| {
         let rule = if fill.rule() == usvg::FillRule::EvenOdd { FillRule::EvenOdd } else { FillRule::NonZero };
@@ -77,4 +78,17 @@ fn add_path(path: &usvg::Path, at: usvg::Transform, items: &mut Vec<Item>) -> Re
     let in_order =
         if path.paint_order() == PaintOrder::FillAndStroke { [fill, stroke] } else { [stroke, fill] };
     in_order.into_iter().flatten().try_for_each(|item| item.map(|item| items.push(item)))
+}
+
+/// Past its limit, the library that cuts dashes gives up without a word.
+fn check_dashes(path: &usvg::Path, pen: &usvg::Stroke) -> Result<()> {
+    const MAX_DASHES: f32 = 1e6;
+    let (Some(lengths), Some(dash)) = (pen.dasharray(), pen.to_tiny_skia().dash) else { return Ok(()) };
+    // No path is longer than the line through all its points and back.
+    let longest: f32 = 2.0 * path.data().points().array_windows().map(|[a, b]| a.distance(*b)).sum::<f32>();
+    let most = longest / lengths.iter().sum::<f32>() * (lengths.len() / 2) as f32;
+    if most > MAX_DASHES && path.data().dash(&dash, 1.0).is_none() {
+        return unsupported("more than a million dashes", "path", path.id());
+    }
+    Ok(())
 }

@@ -65,6 +65,7 @@ fn what_is_not_drawn_is_an_error_that_names_it() {
         (format!(r#"{square} shape-rendering="crispEdges"/>"#), "crisp edges"),
         ("\n\n<text y=\"9\"><tspan>Hello</tspan></text>".into(), "<text> on line 3 uses text"),
         (r#"<image href="photo.png" width="9" height="9"/>"#.into(), "image"),
+        (r#"<path d="M0 0H1e7" stroke="red" stroke-dasharray="1"/>"#.into(), "a million dashes"),
         (r#"<foreignObject width="9" height="9"/>"#.into(), "foreign content"),
     ];
     for (body, expected) in cases {
