@@ -1,19 +1,36 @@
 //! The main job: draw on the model while recording, replay on a device, and let the device draw alone.
 
-use std::io::{BufReader, BufWriter, Seek, Write};
+use std::io::{BufReader, Read, Seek, Write};
 
 use serde::Serialize;
 use skc_device::{Device, Model};
-use skc_kernels::{LAYOUT_VERSION, Ledger, RELEASED};
-use skc_traces::{Catalog, Mismatch, Mode, Recorder, Report, Verdict};
+use skc_kernels::{LAYOUT_VERSION, Ledger, RELEASED, colour_distance};
+use skc_traces::{Catalog, Mismatch, Mode, Options, Recorder, Report, Verdict};
 
 use crate::host::{Config, Context, Image, PoolUsage};
 use crate::stand_ins::StandIns;
 use crate::{Drawing, Result};
 
+/// Under relaxed math, one pixel in this many may be further than [`RELAXED_DISTANCE`] from the model's.
+pub const RELAXED_SHARE: u64 = 1000;
+/// In 255, on any premultiplied channel.
+pub const RELAXED_DISTANCE: u32 = 16;
+
+/// Work that paints an image and releases all that it built.
+pub trait Workload {
+    /// Does the work. It must do the same every time.
+    fn draw(&self, context: &mut Context, image: &mut Image) -> Result<()>;
+}
+
+impl Workload for Drawing {
+    fn draw(&self, context: &mut Context, image: &mut Image) -> Result<()> {
+        Drawing::draw(self, context, image)
+    }
+}
+
 /// Draws on the checked model under a seed's schedule, and writes a complete trace of it.
 pub fn record(
-    drawing: &Drawing,
+    work: &dyn Workload,
     image: &mut Image,
     config: Config,
     seed: u64,
@@ -22,7 +39,7 @@ pub fn record(
     let mut model = Model::new(skc_sim::Options::checked().seeded(seed));
     let mut recorder = Recorder::new(&mut model, out, LAYOUT_VERSION)?;
     let mut context = Context::new(&mut recorder, config)?;
-    drawing.draw(&mut context, image)?;
+    work.draw(&mut context, image)?;
     context.checkpoint(RELEASED)?;
     drop(context);
     recorder.finish()?;
@@ -31,10 +48,10 @@ pub fn record(
 
 /// Replays a trace, with SKC's invariants checked on the device's results.
 pub fn replay(
-    trace: impl std::io::Read,
+    trace: impl Read,
     device: &mut dyn Device,
     catalog: &Catalog,
-    options: &skc_traces::Options,
+    options: &Options,
 ) -> Result<Report> {
     Ok(skc_traces::replay(BufReader::new(trace), device, catalog, Some(&mut Ledger::default()), options)?)
 }
@@ -44,48 +61,60 @@ pub fn replay(
 pub struct Alone {
     /// The pixels in the picture.
     pub pixels: u64,
-    /// Those that are not the model's, bit for bit.
+    /// Those that are not the model's: bit for bit, or under relaxed math by [`RELAXED_DISTANCE`].
     pub differing: u64,
-    /// The first of those.
+    /// How many of those may be.
+    pub tolerated: u64,
+    /// The first of them.
     pub first_differing: Option<[u32; 2]>,
     /// Its pool once everything was released.
     pub pool: PoolUsage,
 }
 
+/// What [`record`] made, and of what.
+pub struct Recording<'a, T> {
+    /// The work.
+    pub work: &'a dyn Workload,
+    /// Its settings.
+    pub config: Config,
+    /// The model's picture.
+    pub image: &'a Image,
+    /// The trace.
+    pub trace: T,
+}
+
 /// All that a cross-check found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Crosscheck {
-    /// The trace's size.
-    pub trace_bytes: u64,
-    /// The free replay, then the pinned one.
-    pub replays: [Report; 2],
+    /// The free replay, then the pinned one. Relaxed math cannot be pinned.
+    pub replays: Vec<Report>,
     /// Nothing if a replay failed: a kernel known to be wrong is not let loose on its own output.
     pub alone: Option<Alone>,
 }
 
 impl Crosscheck {
-    /// Runs it. `image` gives the size, and receives the model's picture.
+    /// Checks a device against a recording. The options' mode is not used.
     pub fn run(
-        drawing: &Drawing,
-        image: &mut Image,
-        config: Config,
-        seed: u64,
+        recording: &mut Recording<impl Read + Seek>,
         device: &mut dyn Device,
         catalog: &Catalog,
+        options: &Options,
     ) -> Result<Self> {
-        let mut trace = tempfile::tempfile()?;
-        record(drawing, image, config, seed, BufWriter::new(&mut trace))?;
-        let trace_bytes = trace.stream_position()?;
-        let mut replay_in = |mode| {
-            trace.rewind()?;
-            replay(&mut trace, device, catalog, &skc_traces::Options { mode, ..Default::default() })
-        };
-        let replays = [replay_in(Mode::Free)?, replay_in(Mode::Pinned)?];
+        let mut replays = Vec::new();
+        for &mode in if options.relaxed { &[Mode::Free][..] } else { &[Mode::Free, Mode::Pinned] } {
+            recording.trace.rewind()?;
+            replays.push(replay(
+                &mut recording.trace,
+                device,
+                catalog,
+                &Options { mode, ..options.clone() },
+            )?);
+        }
         let passed = replays.iter().all(|report| report.verdict() != Verdict::Fail);
         let alone = passed
-            .then(|| draw_alone(drawing, image, config, &mut StandIns { device, catalog }))
+            .then(|| recording.draw_alone(&mut StandIns { device, catalog }, options.relaxed))
             .transpose()?;
-        Ok(Self { trace_bytes, replays, alone })
+        Ok(Self { replays, alone })
     }
 
     /// The first launch that went wrong.
@@ -98,7 +127,7 @@ impl Crosscheck {
         let drew_right = self
             .alone
             .as_ref()
-            .is_some_and(|alone| alone.differing == 0 && alone.pool.free == alone.pool.blocks);
+            .is_some_and(|alone| alone.differing <= alone.tolerated && alone.pool.free == alone.pool.blocks);
         self.replays
             .iter()
             .map(Report::verdict)
@@ -106,19 +135,25 @@ impl Crosscheck {
     }
 }
 
-fn draw_alone(drawing: &Drawing, expected: &Image, config: Config, device: &mut dyn Device) -> Result<Alone> {
-    let (mut context, mut image) =
-        (Context::new(device, config)?, Image::new(expected.width(), expected.height())?);
-    drawing.draw(&mut context, &mut image)?;
-    let differing = || {
-        (0u32..)
-            .zip(image.pixels().iter().zip(expected.pixels()))
-            .filter(|(_, (got, expected))| got != expected)
-    };
-    Ok(Alone {
-        pixels: image.pixels().len() as u64,
-        differing: differing().count() as u64,
-        first_differing: differing().next().map(|(at, _)| [at % image.width(), at / image.width()]),
-        pool: context.pool_usage()?,
-    })
+impl<T> Recording<'_, T> {
+    fn draw_alone(&self, device: &mut dyn Device, relaxed: bool) -> Result<Alone> {
+        let (mut context, mut image) =
+            (Context::new(device, self.config)?, Image::new(self.image.width(), self.image.height())?);
+        self.work.draw(&mut context, &mut image)?;
+        let differs =
+            |a: [u8; 4], b: [u8; 4]| a != b && (!relaxed || colour_distance(a, b) > RELAXED_DISTANCE);
+        let differing = || {
+            (0u32..)
+                .zip(image.pixels().iter().zip(self.image.pixels()))
+                .filter(|(_, (a, b))| differs(**a, **b))
+        };
+        let pixels = image.pixels().len() as u64;
+        Ok(Alone {
+            pixels,
+            differing: differing().count() as u64,
+            tolerated: if relaxed { pixels / RELAXED_SHARE } else { 0 },
+            first_differing: differing().next().map(|(at, _)| [at % image.width(), at / image.width()]),
+            pool: context.pool_usage()?,
+        })
+    }
 }

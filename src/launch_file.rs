@@ -95,7 +95,7 @@ impl LaunchFile {
                 Argument::Scalar(value) => Arg::Scalar(*value),
                 Argument::Buffer(words) => {
                     let buffer = device.create_buffer(name, words.len().try_into().unwrap_or(u32::MAX))?;
-                    device.enqueue(queue, Command::Write { buffer, patch: written_part(words) }, &[])?;
+                    device.enqueue(queue, Command::Write { buffer, patch: Patch::of_written(words) }, &[])?;
                     Arg::Buffer(buffer)
                 }
             });
@@ -109,6 +109,7 @@ impl LaunchFile {
                 device.release_buffer(buffer)?;
             }
         }
+        device.release_queue(queue)?;
         Ok((after, elapsed))
     }
 
@@ -176,16 +177,4 @@ fn overlay(
         }
     }
     Ok(arguments)
-}
-
-/// A file marks unwritten memory as a new buffer does, so leaving it out lets the checkers see it.
-fn written_part(words: &[u32]) -> Patch {
-    let (mut patch, mut start) = (Patch::default(), 0);
-    for run in words.split(|&word| word == skc_device::UNWRITTEN) {
-        if !run.is_empty() {
-            patch.push(start, run);
-        }
-        start += run.len() as u32 + 1;
-    }
-    patch
 }

@@ -17,9 +17,11 @@
 pub mod crosscheck;
 pub mod drawing;
 mod error;
+pub mod gen9;
 pub mod host;
 pub mod launch_file;
 mod stand_ins;
+pub mod stress;
 pub mod svg;
 mod text;
 

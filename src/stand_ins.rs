@@ -36,6 +36,10 @@ impl Device for StandIns<'_> {
         self.device.create_queue()
     }
 
+    fn release_queue(&mut self, queue: Queue) -> Result<()> {
+        self.device.release_queue(queue)
+    }
+
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
         let command = if let Command::Launch(launch) = &command {
             Command::Launch(self.swapped(launch))

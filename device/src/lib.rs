@@ -13,6 +13,7 @@ mod observation;
 pub mod opencl;
 mod patch;
 mod program;
+pub mod self_test;
 
 use std::time::Duration;
 
@@ -20,12 +21,12 @@ pub use audit::{Auditor, Memory, Step, Tally, Violation};
 pub use command::{Arg, Buffer, Command, Event, Launch, Queue};
 pub use descriptor::{Descriptor, Parameter, ParameterKind, Shaper, Signature, StatusWord};
 pub use error::{Error, Result};
-pub use meaning::{Comparison, Difference, Meaning, Outcome, Value};
+pub use meaning::{Comparison, Difference, Meaning, Outcome, Rule, Value};
 pub use model::Model;
 pub use observation::{AtomicCall, Observation, Trespass};
 pub use opencl::OpenCl;
 pub use patch::{Patch, Run};
-pub use program::Program;
+pub use program::{Compiled, Program};
 pub use skc_sim::{Allocator, Grid, MAX_BUFFER_WORDS, Owner, Pool, UNWRITTEN};
 
 /// Buffers of 32-bit words, and in-order queues of commands.
@@ -44,6 +45,11 @@ pub trait Device {
 
     /// A new queue.
     fn create_queue(&mut self) -> Result<Queue>;
+
+    /// Hands a queue back, once it is empty, for [`create_queue`](Self::create_queue) to issue again.
+    fn release_queue(&mut self, _queue: Queue) -> Result<()> {
+        Ok(())
+    }
 
     /// Queues a command to run after the `waits`. A launch of no work-groups is skipped, but its
     /// event still follows them.

@@ -2,18 +2,28 @@
 
 use crate::{Grid, Patch, Signature};
 
+/// Compares two outcomes.
+pub type Rule = fn(&Comparison) -> Result<(), Difference>;
+
 /// How a kernel's results may differ and still mean the same.
 #[derive(Clone, Copy, Debug)]
 pub struct Meaning {
     /// The buffers whose written words depend on the order of atomics. All else must be equal.
     pub varying: &'static [&'static str],
     /// Compares those. It must not panic, whatever they hold.
-    pub compare: fn(&Comparison) -> Result<(), Difference>,
+    pub compare: Rule,
+    /// For a kernel that computes with floats: what replaces all that when they need not be exact.
+    pub relaxed: Option<Rule>,
 }
 
 impl Meaning {
     /// For a kernel whose results never depend on the order of its atomics.
-    pub const EXACT: Self = Self { varying: &[], compare: |_| Ok(()) };
+    pub const EXACT: Self = Self { varying: &[], compare: |_| Ok(()), relaxed: None };
+
+    /// For a kernel whose `varying` buffers are compared by a rule.
+    pub const fn new(varying: &'static [&'static str], compare: Rule) -> Self {
+        Self { varying, compare, relaxed: None }
+    }
 }
 
 /// An argument after a launch.

@@ -66,6 +66,18 @@ impl Patch {
         Self { runs: runs.to_vec(), words }
     }
 
+    /// All of a buffer but its [`UNWRITTEN`](crate::UNWRITTEN) words, which a new one has already.
+    pub fn of_written(buffer: &[u32]) -> Self {
+        let (mut patch, mut start) = (Self::default(), 0);
+        for run in buffer.split(|&word| word == crate::UNWRITTEN) {
+            if !run.is_empty() {
+                patch.push(start, run);
+            }
+            start += run.len() as u32 + 1;
+        }
+        patch
+    }
+
     /// Adds words that lie beyond all those so far.
     pub fn push(&mut self, start: u32, words: &[u32]) {
         assert!(self.end() <= start as usize, "a patch's runs ascend");

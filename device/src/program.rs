@@ -15,6 +15,18 @@ pub struct Program {
     pub options: String,
     /// Whether it holds `skc/subgroups.h`, which makes it portable and lets replay pin its atomics.
     pub uses_header: bool,
+    /// What runs in place of the text. A trace does not keep it.
+    #[serde(skip)]
+    pub compiled: Option<Compiled>,
+}
+
+/// A program that is past its source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Compiled {
+    /// A SPIR-V module.
+    Spirv(Vec<u8>),
+    /// What `clGetProgramInfo` gave on the same device and driver.
+    Binary(Vec<u8>),
 }
 
 impl Program {
@@ -26,7 +38,12 @@ impl Program {
         let mut expanded = String::new();
         expand(name, source.trim_start_matches('\u{feff}'), &mut unused, &mut expanded);
         let uses_header = expanded.contains("#define SKC_BEGIN(sg)");
-        Self { name: name.into(), source: expanded, options: String::new(), uses_header }
+        Self { name: name.into(), source: expanded, options: String::new(), uses_header, compiled: None }
+    }
+
+    /// A program with no source.
+    pub fn compiled(name: &str, compiled: Compiled) -> Self {
+        Self { compiled: Some(compiled), ..Self::new(name, "", &[]) }
     }
 
     /// Sets the build options.

@@ -69,7 +69,6 @@ typedef struct {
 
 SKC_INLINE void sg_barrier(Subgroup sg) { sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 SKC_INLINE uint sg_shuffle(Subgroup sg, uint value, uint from) { return intel_sub_group_shuffle(value, from); }
-SKC_INLINE uint4 sg_shuffle4(Subgroup sg, uint4 value, uint from) { return intel_sub_group_shuffle(value, from); }
 SKC_INLINE uint sg_broadcast(Subgroup sg, uint value, uint lane) { return sub_group_broadcast(value, lane); }
 SKC_INLINE uint sg_scan_inclusive_add(Subgroup sg, uint value) { return sub_group_scan_inclusive_add(value); }
 SKC_INLINE uint sg_scan_inclusive_max(Subgroup sg, uint value) { return sub_group_scan_inclusive_max(value); }
@@ -91,11 +90,6 @@ SKC_INLINE uint sg_shuffle(Subgroup sg, uint value, uint from) {
                      : "=r"(result)
                      : "r"(value), "r"(from), "r"((32 - SKC_WIDTH) << 8 | 31), "r"(sg_members(sg)));
     return result;
-}
-
-SKC_INLINE uint4 sg_shuffle4(Subgroup sg, uint4 value, uint from) {
-    return (uint4)(sg_shuffle(sg, value.x, from), sg_shuffle(sg, value.y, from), sg_shuffle(sg, value.z, from),
-                   sg_shuffle(sg, value.w, from));
 }
 
 SKC_INLINE uint sg_broadcast(Subgroup sg, uint value, uint lane) { return sg_shuffle(sg, value, lane); }
@@ -175,6 +169,14 @@ SKC_INLINE bool sg_any(Subgroup sg, bool condition) { return sg_ballot(sg, condi
 
 #else
 #error "define SKC_NATIVE, SKC_PTX or SKC_EMULATED"
+#endif
+
+#if defined(SKC_NATIVE) || defined(SKC_PTX)
+// Word by word, because PoCL 5 has no shuffle of vectors.
+SKC_INLINE uint4 sg_shuffle4(Subgroup sg, uint4 value, uint from) {
+    return (uint4)(sg_shuffle(sg, value.x, from), sg_shuffle(sg, value.y, from), sg_shuffle(sg, value.z, from),
+                   sg_shuffle(sg, value.w, from));
+}
 #endif
 
 SKC_INLINE float4 sg_shuffle4f(Subgroup sg, float4 value, uint from) {

@@ -32,7 +32,7 @@ fn compact<M: Mode>(sg: Subgroup<M>, args: Args) {
 /// The port and its twin. Subgroups append in any order, so only the set of kept values is compared.
 fn descriptor() -> Arc<Descriptor> {
     let twin = Arc::new(Program::new("compact.cl", include_str!("compact.cl"), &[]));
-    let any_order = Meaning { varying: &["kept"], compare: |both| both.unordered::<1>("kept") };
+    let any_order = Meaning::new(&["kept"], |both| both.unordered::<1>("kept"));
     Arc::new(
         Descriptor::new(kernel!(compact, Args, width = 8, group = 8), &twin, Shaper::PerLane)
             .with_meaning(any_order),

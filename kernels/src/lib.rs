@@ -16,6 +16,7 @@ use std::sync::{Arc, LazyLock};
 use skc_device::{Descriptor, Meaning, Shaper};
 
 pub use invariants::{Ledger, RELEASED};
+pub use meaning::colour_distance;
 pub use programs::{headers, port_source, stand_in};
 
 use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
@@ -87,7 +88,7 @@ kernels! {
     /// Finds each tile's first key. A unit is a key.
     SEGMENT_TTCK: segment_ttck::KERNEL, SEGMENT_TTCK, Chunks(SLAB_KEYS), EXACT;
     /// Paints tiles. A unit is a tile.
-    RENDER: render::KERNEL, RENDER, PerSubgroup, EXACT;
+    RENDER: render::KERNEL, RENDER, PerSubgroup, meaning::RENDER;
     /// Frees paths. A unit is a path.
     PATHS_RECLAIM: paths_reclaim::KERNEL, PATHS_RECLAIM, PerLane, meaning::RECLAIM;
     /// Frees rasters. A unit is a raster.

@@ -9,12 +9,14 @@ use crate::layout::*;
 
 type Verdict = Result<(), Difference>;
 
-pub const FILLS_EXPAND: Meaning =
-    Meaning { varying: &["cmds_out"], compare: |both| both.unordered::<2>("cmds_out") };
-pub const PLACE: Meaning = Meaning { varying: &["ttcks"], compare: |both| both.unordered::<2>("ttcks") };
-pub const RECLAIM: Meaning = Meaning { varying: &["bp_ids"], compare: |both| both.unordered::<1>("bp_ids") };
-pub const RASTERIZE: Meaning = Meaning { varying: &["bp_elems", "ttrks"], compare: same_blocks_renamed };
-pub const RASTERS_ALLOC: Meaning = Meaning { varying: &["map", "metas"], compare: same_runs_reordered };
+pub const FILLS_EXPAND: Meaning = Meaning::new(&["cmds_out"], |both| both.unordered::<2>("cmds_out"));
+pub const PLACE: Meaning = Meaning::new(&["ttcks"], |both| both.unordered::<2>("ttcks"));
+pub const RECLAIM: Meaning = Meaning::new(&["bp_ids"], |both| both.unordered::<1>("bp_ids"));
+/// Under relaxed math an edge may fall in other pixels, so only the invariants can judge it.
+pub const RASTERIZE: Meaning =
+    Meaning { relaxed: Some(|_| Ok(())), ..Meaning::new(&["bp_elems", "ttrks"], same_blocks_renamed) };
+pub const RENDER: Meaning = Meaning { relaxed: Some(nearly_same_pixels), ..Meaning::EXACT };
+pub const RASTERS_ALLOC: Meaning = Meaning::new(&["map", "metas"], same_runs_reordered);
 
 const WORDS: usize = BLOCK_WORDS as usize;
 const KEY_WORDS: usize = 2 * BLOCK_SUBBLOCKS as usize;
@@ -108,4 +110,22 @@ fn same_runs_reordered(both: &Comparison) -> Verdict {
         }
     }
     Ok(())
+}
+
+/// The largest difference between two straight-alpha pixels' premultiplied channels, in 255.
+pub fn colour_distance(a: [u8; 4], b: [u8; 4]) -> u32 {
+    let premultiplied = |[red, green, blue, alpha]: [u8; 4]| {
+        [red, green, blue, 255].map(|channel| u32::from(channel) * u32::from(alpha) / 255)
+    };
+    premultiplied(a).into_iter().zip(premultiplied(b)).map(|(a, b)| a.abs_diff(b)).max().unwrap_or(0)
+}
+
+/// From the same keys, relaxed math changes only how a pixel rounds.
+fn nearly_same_pixels(both: &Comparison) -> Verdict {
+    let (expected, actual) = (both.expected.words("pixels"), both.actual.words("pixels"));
+    both.equal(
+        "pixels",
+        both.written("pixels")
+            .filter(|&at| colour_distance(expected[at].to_le_bytes(), actual[at].to_le_bytes()) > 2),
+    )
 }

@@ -1,21 +1,30 @@
 //! `skc crosscheck`
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
 
-use skc::crosscheck::{Alone, Crosscheck};
+use skc::crosscheck::{Alone, Crosscheck, RELAXED_DISTANCE, Recording, Workload, record};
 use skc::device::opencl;
-use skc::host::Config;
-use skc::traces::Verdict;
+use skc::host::{Config, Image};
+use skc::stress::Stress;
+use skc::traces::{Options, Verdict};
 
+use crate::batch::{self, BatchOptions};
 use crate::devices::{DeviceOptions, HOW_TO_INSTALL, MODEL};
 use crate::options::{DrawingOptions, ModelOptions, RECORDING_SEED, Repeat, SourceOptions};
 use crate::outcome::{Ended, note};
+use crate::self_test::Tested;
 use crate::table::{self, Check};
+use crate::worker;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The drawing [default: the built-in one]
-    svg: Option<PathBuf>,
+    /// Drawings, or folders of them [default: the built-in one]
+    svg: Vec<PathBuf>,
+    /// Add this many stress workloads, with seeds from --seed on
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
+    random: u32,
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
@@ -26,27 +35,82 @@ pub struct Args {
     sources: SourceOptions,
     #[command(flatten)]
     repeat: Repeat,
+    #[command(flatten)]
+    batch: BatchOptions,
+}
+
+enum Input {
+    BuiltIn,
+    File(PathBuf),
+    Random(Stress),
+}
+
+impl Input {
+    fn name(&self) -> String {
+        match self {
+            Self::BuiltIn => "built-in".into(),
+            Self::File(path) => path.display().to_string(),
+            Self::Random(stress) => format!("random-{}", stress.seed),
+        }
+    }
+
+    fn load(&self, options: &DrawingOptions) -> Ended<(Box<dyn Workload>, Image, Config)> {
+        let path = match self {
+            Self::BuiltIn => None,
+            Self::File(path) => Some(path.as_path()),
+            Self::Random(stress) => return Ok((Box::new(*stress), stress.image()?, stress.config())),
+        };
+        let (drawing, image, config) = options.load(path, Config::ORIGINAL_COHORT)?;
+        Ok((Box::new(drawing), image, config))
+    }
+}
+
+fn trace_in(job: usize, folder: &Path) -> PathBuf {
+    folder.join(format!("{job}.skct"))
 }
 
 pub fn run(args: &Args) -> Ended {
-    let (drawing, mut image, config) = args.drawing.load(args.svg.as_deref(), Config::ORIGINAL_COHORT)?;
+    let seed = args.model.seed.unwrap_or(RECORDING_SEED);
+    let mut inputs: Vec<Input> =
+        batch::expand(&args.svg, &["svg", "svgz"])?.into_iter().map(Input::File).collect();
+    inputs.extend(args.svg.is_empty().then_some(Input::BuiltIn));
+    inputs.extend((0..args.random).map(|at| Input::Random(Stress { seed: seed.wrapping_add(at.into()) })));
+    let (names, mut device) = (Vec::from_iter(inputs.iter().map(Input::name)), None);
+    let work = |job: usize, folder: &Path| check(args, &inputs[job], &trace_in(job, folder), &mut device);
+    args.batch.run(&names, args.device.timeout, work, trace_in)
+}
+
+/// Only a first try, with nothing named, may settle for less than a GPU.
+fn default_device(args: &Args) -> &'static str {
+    if !args.svg.is_empty() || args.random > 0 {
+        "gpu"
+    } else if args.device.named().is_none() && args.sources.is_empty() && opencl::adapters().is_empty() {
+        note(&format!(
+            "There is no OpenCL device, so the model replays under another schedule.\n{HOW_TO_INSTALL}"
+        ));
+        MODEL
+    } else {
+        "opencl"
+    }
+}
+
+fn check(args: &Args, input: &Input, trace: &Path, device: &mut Option<Tested>) -> Ended {
+    let (work, mut image, config) = input.load(&args.drawing)?;
     let (catalog, seed) = (args.sources.catalog()?, args.model.seed.unwrap_or(RECORDING_SEED));
-    // Only a first try, with nothing named, may settle for less than a GPU.
-    let default = match (&args.svg, args.device.named()) {
-        (None, None) if args.sources.is_empty() && opencl::adapters().is_empty() => {
-            note(&format!(
-                "There is no OpenCL device, so the model replays under another schedule.\n{HOW_TO_INSTALL}"
-            ));
-            MODEL
-        }
-        (None, _) => "opencl",
-        _ => "gpu",
-    };
-    let mut opened = args.device.open(default, args.model.apply(true).seeded(!seed))?;
+    let Tested { opened, relaxed } = Tested::once(device, || {
+        args.device.open(default_device(args), args.model.apply(true).seeded(!seed))
+    })?;
     if !args.sources.is_empty() {
         opened.require_opencl("--source")?;
     }
-    let once = || Ok(Crosscheck::run(&drawing, &mut image, config, seed, opened.device(), &catalog)?);
+    worker::doing("recording");
+    record(&*work, &mut image, config, seed, BufWriter::new(File::create(trace)?))?;
+    let mut recording = Recording { work: &*work, config, image: &image, trace: File::open(trace)? };
+    let (trace_bytes, options) = (
+        trace.metadata()?.len(),
+        Options { relaxed: *relaxed, progress: worker::replaying, ..Options::default() },
+    );
+    let once = || Ok(Crosscheck::run(&mut recording, opened.device(), &catalog, &options)?);
     let (found, repeats) = args.repeat.worst(once, Crosscheck::verdict)?;
 
     let mut checks = table::invariants(&found.replays);
@@ -57,43 +121,41 @@ pub fn run(args: &Args) -> Ended {
             format!("drawing alone, the device ended with {} of {} blocks free", pool.free, pool.blocks);
         *reclaim = Check::new(reclaim.name, Some(false), detail);
     }
-    checks.push(pixels(found.alone.as_ref()));
+    checks.push(pixels(found.alone.as_ref(), *relaxed));
 
-    let name = args.svg.as_ref().map_or("built-in".into(), |path| path.display().to_string());
     let text = format!(
-        "drawing  {name}, {} by {} pixels, seed {seed}\ndevice   {}\ntrace    {:.1} MB\n\n{}\n{}{}",
+        "drawing  {}, {} by {} pixels, seed {seed}\ndevice   {}\ntrace    {:.1} MB\n\n{}\n{}{}",
+        input.name(),
         image.width(),
         image.height(),
         opened.describe(),
-        found.trace_bytes as f64 / 1e6,
+        trace_bytes as f64 / 1e6,
         table::kernels(&found.replays),
         table::conclusion(&checks, &found.replays),
         repeats.text(),
     );
-    let mut outcome = opened
-        .outcome(found.verdict())
-        .with("first_mismatch", found.first_mismatch())
-        .with("checks", table::by_name(&checks));
+    let mut outcome = opened.outcome(found.verdict()).with_replays(&found.replays, &checks);
     if opened.is_model() && found.verdict() == Verdict::Pass {
         outcome = outcome.with("verdict", "model-only");
     }
-    let outcome = outcome
-        .with("trace_bytes", found.trace_bytes)
-        .with("replays", &found.replays)
-        .with("alone", &found.alone);
-    Ok(outcome.with("repeats", repeats).with_text(text).with_verdict_line())
+    Ok(outcome
+        .with("trace_bytes", trace_bytes)
+        .with("alone", &found.alone)
+        .with("repeats", repeats)
+        .with_text(text)
+        .with_verdict_line())
 }
 
-fn pixels(alone: Option<&Alone>) -> Check {
-    match alone {
-        None => Check::new("pixels", None, "a replay failed, so the device did not draw alone".into()),
-        Some(Alone { pixels, first_differing: None, .. }) => {
-            Check::new("pixels", Some(true), format!("all {pixels} are the model's, bit for bit"))
-        }
-        Some(Alone { pixels, differing, first_differing: Some([x, y]), .. }) => Check::new(
-            "pixels",
-            Some(false),
-            format!("{differing} of {pixels} differ, the first at ({x}, {y})"),
+fn pixels(alone: Option<&Alone>, relaxed: bool) -> Check {
+    let Some(&Alone { pixels, differing, tolerated, first_differing, .. }) = alone else {
+        return Check::new("pixels", None, "a replay failed, so the device did not draw alone".into());
+    };
+    let detail = match first_differing {
+        _ if relaxed => format!(
+            "{differing} of {pixels} are off by more than {RELAXED_DISTANCE} in 255; {tolerated} may be"
         ),
-    }
+        None => format!("all {pixels} are the model's, bit for bit"),
+        Some([x, y]) => format!("{differing} of {pixels} differ, the first at ({x}, {y})"),
+    };
+    Check::new("pixels", Some(differing <= tolerated), detail)
 }

@@ -1,9 +1,8 @@
-//! Choosing a device, and `skc devices`.
+//! Choosing a device.
 
 use std::time::Duration;
 
-use serde_json::json;
-use skc::device::opencl::{self, Adapter, Subgroups};
+use skc::device::opencl::{self, Adapter, Profile, Subgroups};
 use skc::device::{Device, Model, OpenCl};
 
 use crate::options::CheckOptions;
@@ -23,7 +22,10 @@ pub struct DeviceOptions {
     subgroups: Option<Subgroups>,
     /// Seconds that one launch may take on an OpenCL device
     #[arg(long, value_name = "S", default_value = "60", value_parser = parse_seconds)]
-    timeout: Duration,
+    pub timeout: Duration,
+    /// Build options: exact, debug, or fast with relaxed math
+    #[arg(long, value_name = "P", default_value = "exact")]
+    profile: Profile,
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -50,10 +52,8 @@ impl Opened {
 
     pub fn describe(&self) -> String {
         let Self::OpenCl(device) = self else { return MODEL.into() };
-        let (Adapter { name, platform, driver, exact_floats, .. }, subgroups) =
-            (device.adapter(), device.subgroups());
-        let floats = if *exact_floats { "" } else { "; it does not promise exactly rounded floats" };
-        format!("{name} ({platform}, driver {driver}), {subgroups} subgroups{floats}")
+        let (Adapter { name, platform, driver, .. }, subgroups) = (device.adapter(), device.subgroups());
+        format!("{name} ({platform}, driver {driver}), {subgroups} subgroups")
     }
 
     pub fn outcome(&self, status: impl Into<Status>) -> Outcome {
@@ -115,29 +115,27 @@ impl DeviceOptions {
                 format!("no device matches {selector:?}. --device can name:\n{}", listing(&adapters));
             return Err(Failure::new(Status::DeviceTrouble, message.trim_end()));
         };
-        let device =
-            OpenCl::open(adapter, opencl::Options { subgroups: self.subgroups, timeout: self.timeout })?;
-        Ok(Opened::OpenCl(Box::new(device)))
+        Ok(Opened::OpenCl(Box::new(self.open_adapter(adapter)?)))
+    }
+
+    pub fn open_adapter(&self, adapter: &Adapter) -> Ended<OpenCl> {
+        let Self { subgroups, timeout, profile, .. } = *self;
+        Ok(OpenCl::open(adapter, opencl::Options { subgroups, timeout, profile, ..Default::default() })?)
     }
 }
 
-fn listing(adapters: &[Adapter]) -> String {
+pub fn line_of(adapter: &Adapter) -> String {
+    format!(
+        "{adapter}; subgroups: {}\n",
+        Vec::from_iter(adapter.subgroups.iter().map(Subgroups::to_string)).join(", ")
+    )
+}
+
+pub fn listing(adapters: &[Adapter]) -> String {
     let mut text = format!("{MODEL}   the Gen9 model\n");
-    for adapter in adapters {
-        let ways: Vec<String> = adapter.subgroups.iter().map(Subgroups::to_string).collect();
-        text += &format!("{adapter}; subgroups: {}\n", ways.join(", "));
-    }
+    text.extend(adapters.iter().map(line_of));
     if adapters.is_empty() {
         text += &format!("{HOW_TO_INSTALL}\n");
     }
     text
-}
-
-pub fn list() -> Outcome {
-    let adapters = opencl::adapters();
-    let devices: Vec<_> = [json!({ "name": MODEL, "kind": MODEL })]
-        .into_iter()
-        .chain(adapters.iter().map(|adapter| json!(adapter)))
-        .collect();
-    Outcome::plain(json!({ "devices": devices })).with_text(listing(&adapters))
 }

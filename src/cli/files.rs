@@ -29,12 +29,7 @@ pub fn write(
         return fill(&File::create(path).map_err(about)?);
     }
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(about)?;
-    if input.is_some_and(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
-        return Err(Failure::new(
-            Status::NoVerdict,
-            format!("{}: the output would overwrite the input", path.display()),
-        ));
-    }
+    input.map_or(Ok(()), |input| refuse_to_overwrite(path, input))?;
     // `File::create_new` gives the usual permissions, where a temporary file's are private.
     let folder = target.parent().unwrap_or(&target);
     let draft = tempfile::Builder::new()
@@ -48,4 +43,15 @@ pub fn write(
 pub fn is_launch(path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     name.ends_with(".json") || name.ends_with(".json.gz")
+}
+
+pub fn refuse_to_overwrite(output: &Path, input: &Path) -> Ended<()> {
+    if fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(input).is_ok_and(|input| input == output))
+    {
+        return Err(Failure::new(
+            Status::NoVerdict,
+            format!("{}: the output would overwrite the input", output.display()),
+        ));
+    }
+    Ok(())
 }

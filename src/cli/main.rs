@@ -1,18 +1,22 @@
 //! The `skc` command.
 
+mod batch;
 mod crosscheck;
 mod devices;
 mod explore;
 mod files;
 mod findings;
+mod kernels;
 mod options;
 mod outcome;
 mod record;
 mod render;
 mod replay;
 mod run;
+mod self_test;
 mod stats;
 mod table;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -46,11 +50,14 @@ enum Command {
     Run(run::Args),
     /// Run a drawing or launch under many schedules, and print the command that repeats a failure
     Explore(explore::Args),
-    /// List the devices that --device can name
-    Devices,
+    /// List the devices that --device can name, and test their drivers
+    Devices(devices::DeviceOptions),
+    /// List the kernels, with what they take on a device or on Gen9
+    Kernels(kernels::Args),
 }
 
 fn main() -> ExitCode {
+    std::sync::LazyLock::force(&worker::ENVIRONMENT);
     let Cli { command, json } = Cli::parse();
     let result = match command {
         Command::Crosscheck(args) => crosscheck::run(&args),
@@ -59,7 +66,8 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Explore(args) => explore::run(&args),
-        Command::Devices => Ok(devices::list()),
+        Command::Devices(options) => self_test::list(&options),
+        Command::Kernels(args) => kernels::run(&args),
     };
     result.unwrap_or_else(outcome::Outcome::from).print(json)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skc::Drawing;
+use skc::device::{Compiled, Program};
 use skc::host::{Config, Image, PoolSize, Rasterizer};
 use skc::sim::Allow;
 use skc::traces::{Catalog, Verdict};
@@ -77,7 +78,7 @@ impl ModelOptions {
 
 #[derive(clap::Args)]
 pub struct SourceOptions {
-    /// Run FILE's OpenCL C in place of a kernel
+    /// Run FILE in place of a kernel: OpenCL C, SPIR-V (.spv) or a device binary (.bin)
     #[arg(long = "source", value_name = "KERNEL=FILE", value_parser = parse_source)]
     sources: Vec<(String, PathBuf)>,
     /// Build options for each --source
@@ -100,14 +101,18 @@ impl SourceOptions {
             if catalog.stand_ins.iter().any(|(known, _)| known == kernel) {
                 return Err(Failure::new(Status::NoVerdict, format!("--source names {kernel} twice")));
             }
-            let source = files::read(path, |bytes| Ok(String::from_utf8_lossy(bytes).into_owned()))?;
-            let beside = |header: &str| {
-                std::fs::read(path.with_file_name("").join(header))
-                    .ok()
-                    .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            let (bytes, name) = (
+                files::read(path, |bytes| Ok(bytes.to_vec()))?,
+                Path::new(".").join(path).display().to_string(),
+            );
+            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            let beside =
+                |header: &str| std::fs::read(path.with_file_name(header)).ok().map(|bytes| text(&bytes));
+            let program = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+                Some("spv") => Program::compiled(&name, Compiled::Spirv(bytes)),
+                Some("bin") => Program::compiled(&name, Compiled::Binary(bytes)),
+                _ => skc::kernels::stand_in(&name, &text(&bytes), beside),
             };
-            let program =
-                skc::kernels::stand_in(&Path::new(".").join(path).display().to_string(), &source, beside);
             catalog.stand_ins.push((
                 kernel.clone(),
                 Arc::new(program.with_options(self.build_options.as_deref().unwrap_or(""))),

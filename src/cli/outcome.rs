@@ -4,19 +4,28 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use skc::traces::Verdict;
+use skc::traces::{Report, Verdict};
 use skc::{Error, device, traces};
 
 use crate::findings;
+use crate::table::{self, Check};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     Passed = 0,
     Failed = 1,
     NoVerdict = 2,
     DeviceTrouble = 3,
+}
+
+impl Status {
+    /// A broken device outranks a mismatch, and a mismatch outranks a missing verdict.
+    pub fn or_worse(self, other: Self) -> Self {
+        let rank = |status: &Self| [0, 2, 1, 3][*status as usize];
+        std::cmp::max_by_key(self, other, rank)
+    }
 }
 
 impl From<Verdict> for Status {
@@ -29,7 +38,10 @@ impl From<Verdict> for Status {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Outcome {
+    /// Each launch's number, kernel and milliseconds on the device.
+    pub timings: Vec<(u64, String, f64)>,
     status: Status,
     json: Value,
     text: String,
@@ -42,12 +54,51 @@ impl Outcome {
         let status = status.into();
         let verdict = ["pass", "fail", "inconclusive", "inconclusive"][status as usize];
         let json = json!({ "verdict": verdict, "device": device, "findings": [], "first_mismatch": null });
-        Self { status, ..Self::plain(json) }
+        Self { status, json, timings: Vec::new(), text: String::new(), message: String::new() }
     }
 
-    /// For a command that checks nothing.
-    pub fn plain(json: Value) -> Self {
-        Self { status: Status::Passed, json, text: String::new(), message: String::new() }
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.json
+    }
+
+    pub fn get(&self, field: &str) -> &Value {
+        &self.json[field]
+    }
+
+    pub fn verdict(&self) -> &str {
+        self.get("verdict").as_str().unwrap_or_default()
+    }
+
+    pub fn all_text(&self) -> String {
+        if self.message.is_empty() { self.text.clone() } else { format!("{}\n{}", self.message, self.text) }
+    }
+
+    /// The line that says most about a failure.
+    pub fn headline(&self) -> String {
+        let text = self.all_text();
+        let telling =
+            text.lines().find(|line| line.starts_with("error") || line.starts_with("first mismatch"));
+        telling.unwrap_or(self.verdict()).into()
+    }
+
+    /// Adds a failure to keep the results, which never hides what they were.
+    pub fn despite(self, failure: Failure) -> Self {
+        let message = format!("{}\nerror: {}", self.message, failure.message).trim_start().into();
+        Self { status: self.status.or_worse(failure.status), message, ..self }
+    }
+
+    pub fn with_replays(self, reports: &[Report], checks: &[Check]) -> Self {
+        let mismatch = reports.iter().find_map(|report| report.first_mismatch.as_ref());
+        let outcome =
+            self.with("first_mismatch", mismatch).with("reason", reports.iter().find_map(Report::doubt));
+        Self {
+            timings: reports[0].timings.clone(),
+            ..outcome.with("checks", table::by_name(checks)).with("replays", reports)
+        }
     }
 
     pub fn with(mut self, field: &str, value: impl Serialize) -> Self {
@@ -62,7 +113,7 @@ impl Outcome {
 
     /// Ends the text with the verdict.
     pub fn with_verdict_line(mut self) -> Self {
-        self.text += &format!("verdict: {}\n", self.json["verdict"].as_str().unwrap_or_default());
+        self.text += &format!("verdict: {}\n", self.verdict());
         self
     }
 
@@ -133,7 +184,8 @@ impl<E: Into<Error>> From<E> for Failure {
             return failure;
         };
         let is_ours = |name: &str| {
-            skc::kernels::all().iter().any(|kernel| kernel.program.name == name) || name == "changes.cl"
+            skc::kernels::all().iter().any(|kernel| kernel.program.name == name)
+                || ["changes.cl", "relied_on.cl", "avoided.cl"].contains(&name)
         };
         match source {
             device::Error::Findings(findings) => {

@@ -3,19 +3,22 @@
 use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use skc::traces::{self, Catalog, Mode, Report};
 
+use crate::batch::{self, BatchOptions};
 use crate::devices::DeviceOptions;
 use crate::options::{ModelOptions, Repeat, SourceOptions, parse_range};
 use crate::outcome::{Ended, Failure};
-use crate::table;
+use crate::self_test::Tested;
+use crate::{table, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace from `skc record`
-    trace: PathBuf,
+    /// Traces from `skc record`, or folders of them
+    #[arg(required = true)]
+    trace: Vec<PathBuf>,
     /// Make each atomic return its recorded value, and require the same bytes
     #[arg(long)]
     pinned: bool,
@@ -36,14 +39,28 @@ pub struct Args {
     sources: SourceOptions,
     #[command(flatten)]
     repeat: Repeat,
+    #[command(flatten)]
+    batch: BatchOptions,
 }
 
 pub fn run(args: &Args) -> Ended {
-    let mut file = File::open(&args.trace).map_err(|error| Failure::about(&args.trace, error))?;
-    traces::verify(BufReader::new(&file)).map_err(|error| Failure::about(&args.trace, error))?;
+    let (traces, mut device) = (batch::expand(&args.trace, &["skct"])?, None);
+    let names = Vec::from_iter(traces.iter().map(|trace| trace.display().to_string()));
+    args.batch.run(
+        &names,
+        args.device.timeout,
+        |job, _| check(args, &traces[job], &mut device),
+        |job, _| traces[job].clone(),
+    )
+}
+
+fn check(args: &Args, trace: &Path, device: &mut Option<Tested>) -> Ended {
+    let mut file = File::open(trace).map_err(|error| Failure::about(trace, error))?;
+    traces::verify(BufReader::new(&file)).map_err(|error| Failure::about(trace, error))?;
     let catalog =
         Catalog { recorded_source: args.recorded_source, trust: args.trust, ..args.sources.catalog()? };
-    let mut opened = args.device.open("gpu", args.model.apply(true))?;
+    let Tested { opened, relaxed } =
+        Tested::once(device, || args.device.open("gpu", args.model.apply(true)))?;
     for (option, used) in
         [("--source", !args.sources.is_empty()), ("--recorded-source", args.recorded_source)]
     {
@@ -51,8 +68,9 @@ pub fn run(args: &Args) -> Ended {
             opened.require_opencl(option)?;
         }
     }
-    let mode = if args.pinned { Mode::Pinned } else { Mode::Free };
-    let options = traces::Options { mode, launches: args.launches.clone().unwrap_or(0..u64::MAX) };
+    let (mode, launches) =
+        (if args.pinned { Mode::Pinned } else { Mode::Free }, args.launches.clone().unwrap_or(0..u64::MAX));
+    let options = traces::Options { mode, launches, relaxed: *relaxed, progress: worker::replaying };
     let once = || {
         file.rewind()?;
         Ok(skc::crosscheck::replay(&file, opened.device(), &catalog, &options)?)
@@ -61,20 +79,11 @@ pub fn run(args: &Args) -> Ended {
 
     let reports = std::slice::from_ref(&report);
     let checks = table::invariants(reports);
-    let text = format!(
-        "device  {}\n\n{}\n{}{}",
-        opened.describe(),
-        table::kernels(reports),
-        table::conclusion(&checks, reports),
-        repeats.text()
-    );
-    let outcome = opened
+    let (kernels, conclusion) = (table::kernels(reports), table::conclusion(&checks, reports));
+    let text = format!("device  {}\n\n{kernels}\n{conclusion}{}", opened.describe(), repeats.text());
+    Ok(opened
         .outcome(report.verdict())
-        .with("first_mismatch", &report.first_mismatch)
-        .with("reason", report.doubt());
-    Ok(outcome
-        .with("checks", table::by_name(&checks))
-        .with("replays", reports)
+        .with_replays(reports, &checks)
         .with("repeats", repeats)
         .with_text(text)
         .with_verdict_line())

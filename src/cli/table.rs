@@ -103,6 +103,9 @@ pub fn conclusion(checks: &[Check], reports: &[Report]) -> String {
     if let Some(mismatch) = reports.iter().find_map(|report| report.first_mismatch.as_ref()) {
         text += &format!("\nfirst mismatch: {mismatch}\n");
     }
+    if reports.iter().any(|report| report.relaxed) {
+        text += "\nfloats are not exact here, so rasterize is judged by the invariants and pixels by a tolerance\n";
+    }
     if let Some(doubt) = reports.iter().find_map(Report::doubt) {
         text += &format!("\n{doubt}\n");
     }

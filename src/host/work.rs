@@ -111,6 +111,7 @@ impl Drop for Work<'_> {
         for &buffer in self.buffers.values() {
             let _ = self.device.release_buffer(buffer);
         }
+        let _ = self.device.release_queue(self.queue).and(self.device.release_queue(self.transfers));
     }
 }
 

@@ -38,7 +38,7 @@ impl Ran {
 
 pub fn command(args: &[&dyn AsRef<OsStr>]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_skc"));
-    command.args(args).env_remove("SKC_DEVICE");
+    command.args(args).env_remove("SKC_DEVICE").current_dir(env!("CARGO_TARGET_TMPDIR"));
     command
 }
 

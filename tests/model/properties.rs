@@ -38,27 +38,6 @@ impl Arbitrary for Step {
     }
 }
 
-fn random_path(seed: u64, segments: u16) -> PathBuilder {
-    let (mut random, mut builder) = (fastrand::Rng::with_seed(seed), PathBuilder::new());
-    let reach = if segments > 100 { 12.0 } else { random.choice([3.0, 60.0, 300.0, 1e9]).unwrap() };
-    for _ in 0..segments {
-        let [a, b, c] = [(); 3].map(|()| [(); 2].map(|()| 30.0 + (random.f32() - 0.5) * reach));
-        let weights = [(); 2].map(|()| 0.05 + 4.0 * random.f32());
-        let all = [
-            Segment::Move(a),
-            Segment::Line(a),
-            Segment::Line(a.map(|value| (value / 8.0).round() * 8.0)),
-            Segment::Quad([a, b]),
-            Segment::Cubic([a, b, c]),
-            Segment::RationalQuad([a, b], weights[0]),
-            Segment::RationalCubic([a, b, c], weights),
-        ];
-        builder.add(random.choice(all).unwrap());
-    }
-    builder.end().unwrap();
-    builder
-}
-
 fn take_step(
     context: &mut Context,
     paths: &mut Vec<Path>,
@@ -66,7 +45,9 @@ fn take_step(
     step: &Step,
 ) -> skc::Result<()> {
     match *step {
-        Step::Path { seed, segments } => paths.extend(context.paths([random_path(seed, segments)])?),
+        Step::Path { seed, segments } => {
+            paths.extend(context.paths([skc::stress::random_path(seed, segments)?])?)
+        }
         Step::Rasters { ref picks, per_type } => {
             let mut builder = RasterBuilder::new();
             builder.use_rasterizer(if per_type { Rasterizer::PerType } else { Rasterizer::All });

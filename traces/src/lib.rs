@@ -3,6 +3,7 @@
 
 mod catalog;
 mod error;
+mod extract;
 mod file;
 mod judge;
 mod mirror;
@@ -13,6 +14,7 @@ mod report;
 
 pub use catalog::{Catalog, Origin};
 pub use error::{Error, Result};
+pub use extract::extract;
 pub use file::{FORMAT_VERSION, Reader, Writer, verify};
 pub use judge::{Judgement, differing_words, judge};
 pub use player::{Mode, Options, replay};

@@ -20,6 +20,11 @@ impl Mirror {
         self.buffers.remove(&buffer.id);
     }
 
+    /// A buffer's name and words, if it is live.
+    pub fn find(&self, buffer: Buffer) -> Option<(&str, &[u32])> {
+        self.buffers.get(&buffer.id).map(|(name, words)| (name.as_str(), words.as_slice()))
+    }
+
     pub fn get(&self, buffer: Buffer) -> &[u32] {
         &self.buffers[&buffer.id].1
     }

@@ -105,6 +105,11 @@ pub struct InvariantReport {
 pub struct Report {
     /// Free or pinned.
     pub mode: Mode,
+    /// Whether floats were allowed to differ.
+    pub relaxed: bool,
+    /// Each replayed launch's number, kernel and milliseconds on the device.
+    #[serde(skip)]
+    pub timings: Vec<(u64, String, f64)>,
     /// Whether the trace ran to its index.
     pub complete: bool,
     /// Each kernel that was replayed, in order of first use.

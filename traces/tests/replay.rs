@@ -32,7 +32,7 @@ fn append<M: Mode>(sg: Subgroup<M>, args: Args) {
 }
 
 const APPEND: Kernel = kernel!(append, Args, width = 8);
-const ANY_ORDER: Meaning = Meaning { varying: &["list"], compare: |both| both.unordered::<1>("list") };
+const ANY_ORDER: Meaning = Meaning::new(&["list"], |both| both.unordered::<1>("list"));
 
 fn descriptor(variant: u32, meaning: Option<Meaning>, options: &str) -> Arc<Descriptor> {
     let program = Arc::new(Program::new("append.cl", "/* the twin */", &[]).with_options(options));

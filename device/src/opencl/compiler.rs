@@ -1,123 +1,182 @@
-//! Building programs, each once for a device.
+//! Building programs: each once for a context, and once for a machine if the cache has it.
 
 use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use opencl3::context::Context;
-use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
-use opencl3::kernel::Kernel;
+use opencl3::kernel::{Kernel, get_kernel_work_group_info};
 use opencl3::program::Program as Binary;
+use serde::Serialize;
 
-use super::{Adapter, Call, Subgroups};
-use crate::{Descriptor, Error, Program, Result};
+use super::{Adapter, Call, Subgroups, Target, cache};
+use crate::{Compiled, Descriptor, Error, Program, Result};
 
-const WARP: u32 = 32;
+/// Intel's query for the bytes that a work-item spills.
+const CL_KERNEL_SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
 
-/// One build of a program.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Variant {
-    /// The address of the program, which the cache keeps alive.
-    program: usize,
-    options: String,
+/// What a built kernel takes on a device, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Resources {
+    /// Local memory for a work-group.
+    pub local_bytes: u64,
+    /// Private memory for a work-item.
+    pub private_bytes: u64,
+    /// Spilled registers, if the driver tells.
+    pub spill_bytes: Option<u64>,
 }
 
-struct Built {
-    _program: Arc<Program>,
-    binary: Binary,
-    kernels: HashMap<String, Rc<Kernel>>,
+/// A program's address, and its build options.
+type Variant = (usize, String);
+
+/// What the threads of one device share.
+pub struct Builder {
+    pub target: Target,
+    adapter: Adapter,
+    cache: Option<PathBuf>,
+    /// Each entry keeps its program alive, so that the address stays its own.
+    built: Mutex<HashMap<Variant, (Arc<Program>, Binary)>>,
+    // Last, because the programs must go first.
+    pub context: Context,
 }
 
-pub struct Compiler {
-    subgroups: Subgroups,
-    native: bool,
-    exact_floats: bool,
-    built: HashMap<Variant, Built>,
-}
-
-impl Compiler {
-    pub fn new(adapter: &Adapter, subgroups: Subgroups) -> Self {
-        let native = adapter.subgroups.contains(&Subgroups::Native);
-        Self { subgroups, native, exact_floats: adapter.exact_floats, built: HashMap::new() }
+impl Builder {
+    pub fn new(adapter: &Adapter, target: Target, cache: Option<PathBuf>) -> Result<Self> {
+        let context = Context::from_device(&adapter.device).call("clCreateContext")?;
+        Ok(Self { target, adapter: adapter.clone(), cache, built: Mutex::default(), context })
     }
 
-    /// How many of a kernel's subgroups share a work-group.
-    pub fn pack(&self, kernel: &Descriptor) -> u32 {
-        let packs = self.subgroups == Subgroups::Ptx && kernel.program.uses_header;
-        if packs { (WARP / kernel.signature.width.max(1)).max(1) } else { 1 }
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
     }
 
-    pub fn kernel(&mut self, context: &Context, kernel: &Descriptor, pinned: bool) -> Result<Rc<Kernel>> {
-        let (program, signature) = (&kernel.program, &kernel.signature);
-        let variant = Variant { program: Arc::as_ptr(program).addr(), options: self.options(kernel, pinned) };
-        if !self.built.contains_key(&variant) {
-            if !program.uses_header && !self.native && program.source.contains("sub_group") {
-                return Err(Error::Unavailable(format!(
-                    "{} needs subgroups, which this device lacks",
-                    program.name
-                )));
+    /// A new instance of one of a program's kernels, or none if it has no such kernel.
+    pub fn instance(&self, program: &Arc<Program>, options: &str, entry: &str) -> Result<Option<Kernel>> {
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, binary) = match built.entry((Arc::as_ptr(program).addr(), options.into())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert((program.clone(), self.build(program, options)?)),
+        };
+        let exists = binary.kernel_names().split(';').any(|name| name == entry);
+        exists.then(|| Kernel::create(binary, entry).call("clCreateKernel")).transpose()
+    }
+
+    fn build(&self, program: &Program, options: &str) -> Result<Binary> {
+        let (context, Adapter { name, platform, driver, subgroups, device, .. }) =
+            (&self.context, &self.adapter);
+        let lacks =
+            |what| Err(Error::Unavailable(format!("{} needs {what}, which {name} lacks", program.name)));
+        let unbuilt = match &program.compiled {
+            Some(Compiled::Spirv(_)) if !device.il_version().is_ok_and(|il| il.contains("SPIR-V")) => {
+                return lacks("SPIR-V");
             }
-            let binary = build(context, &program.name, &program.source, &variant.options)?;
-            self.built.insert(
-                variant.clone(),
-                Built { _program: program.clone(), binary, kernels: HashMap::new() },
-            );
+            Some(Compiled::Spirv(module)) => Binary::create_from_il(context, module),
+            Some(Compiled::Binary(binary)) => self.load(binary),
+            None if !program.uses_header
+                && !subgroups.contains(&Subgroups::Native)
+                && program.source.contains("sub_group") =>
+            {
+                return lacks("subgroups");
+            }
+            None => {
+                // A file that it includes could change without changing the key.
+                let folder = self.cache.as_ref().filter(|_| !program.source.lines().any(is_include));
+                let key = || format!("{name}\n{platform}\n{driver}\n{options}\n{}", program.source);
+                return self.build_source(
+                    program,
+                    options,
+                    folder.map(|folder| cache::Entry::new(folder, key())),
+                );
+            }
+        };
+        self.finish(
+            program,
+            unbuilt.map_err(|error| refused(program, format!("the device does not take it: {error}")))?,
+            options,
+        )
+    }
+
+    fn build_source(&self, program: &Program, options: &str, cached: Option<cache::Entry>) -> Result<Binary> {
+        let known = cached.as_ref().and_then(cache::Entry::load).and_then(|binary| self.load(&binary).ok());
+        if let Some(Ok(binary)) = known.map(|binary| self.finish(program, binary, options)) {
+            return Ok(binary);
         }
-        let built = self.built.get_mut(&variant).expect("just built");
-        if let Some(known) = built.kernels.get(&signature.entry) {
-            return Ok(known.clone());
+        if program.source.contains('\0') {
+            return Err(refused(program, "the text holds a zero byte".into()));
         }
+        let unbuilt =
+            Binary::create_from_source(&self.context, &program.source).call("clCreateProgramWithSource")?;
+        let binary = self.finish(program, unbuilt, options)?;
+        if let Some(entry) = cached
+            && let Ok([bytes]) = binary.get_binaries().as_deref()
+        {
+            // A cache that cannot be written only costs time.
+            let _ = entry.store(bytes);
+        }
+        Ok(binary)
+    }
+
+    #[allow(unsafe_code, reason = "OpenCL takes a binary on trust")]
+    fn load(&self, binary: &[u8]) -> opencl3::Result<Binary> {
+        // SAFETY: there is one binary for the context's one device, and the runtime copies it.
+        unsafe { Binary::create_from_binary(&self.context, self.context.devices(), &[binary]) }
+    }
+
+    fn finish(&self, program: &Program, mut binary: Binary, options: &str) -> Result<Binary> {
+        if options.contains('\0') {
+            return Err(refused(program, "the options hold a zero byte".into()));
+        }
+        let Err(error) = binary.build(self.context.devices(), options) else { return Ok(binary) };
+        let log = binary.get_build_log(self.adapter.device.id()).unwrap_or_default();
+        Err(refused(program, format!("clBuildProgram failed with {error}\n{log}")))
+    }
+
+    pub fn resources(&self, kernel: &Kernel) -> Result<Resources> {
+        let (device, call) = (self.adapter.device.id(), "clGetKernelWorkGroupInfo");
+        let spill = get_kernel_work_group_info(kernel.get(), device, CL_KERNEL_SPILL_MEM_SIZE_INTEL).ok();
+        Ok(Resources {
+            local_bytes: kernel.get_local_mem_size(device).call(call)?,
+            private_bytes: kernel.get_private_mem_size(device).call(call)?,
+            spill_bytes: spill
+                .and_then(|info| Some(u64::from_ne_bytes(Vec::<u8>::from(info).try_into().ok()?))),
+        })
+    }
+}
+
+fn is_include(line: &str) -> bool {
+    line.trim_start().strip_prefix('#').is_some_and(|directive| directive.trim_start().starts_with("include"))
+}
+
+fn refused(program: &Program, log: String) -> Error {
+    Error::Build { program: program.name.clone(), log }
+}
+
+/// One thread's kernel objects: setting their arguments is not thread-safe.
+#[derive(Default)]
+pub struct Instances(HashMap<(Variant, String), Kernel>);
+
+impl Instances {
+    pub fn get(&mut self, builder: &Builder, kernel: &Descriptor, pinned: bool) -> Result<&Kernel> {
+        let (Descriptor { program, signature, .. }, options) =
+            (kernel, builder.target.build_options(kernel, pinned));
+        let place =
+            match self.0.entry(((Arc::as_ptr(program).addr(), options.clone()), signature.entry.clone())) {
+                Entry::Occupied(known) => return Ok(known.into_mut()),
+                Entry::Vacant(place) => place,
+            };
         let unfit = |reason: String| {
             Error::Invalid(format!("{} cannot serve as {}: {reason}", program.name, signature.name))
         };
-        if !built.binary.kernel_names().split(';').any(|name| name == signature.entry) {
-            return Err(unfit(format!("it has no kernel {}", signature.entry)));
-        }
-        let made = Kernel::create(&built.binary, &signature.entry).call("clCreateKernel")?;
+        let made = builder.instance(program, &options, &signature.entry)?;
+        let made = made.ok_or_else(|| unfit(format!("it has no kernel {}", signature.entry)))?;
         let (takes, given) = (made.num_args().call("clGetKernelInfo")? as usize, signature.parameters.len());
         if takes != given + usize::from(pinned) {
-            let hint = if pinned { ", and SKC_PINS" } else { "" };
-            return Err(unfit(format!("it takes {takes} arguments instead of {given}{hint}")));
+            return Err(unfit(format!(
+                "it takes {takes} arguments instead of {given}{}",
+                if pinned { ", and SKC_PINS" } else { "" }
+            )));
         }
-        Ok(built.kernels.entry(signature.entry.clone()).or_insert(Rc::new(made)).clone())
-    }
-
-    fn options(&self, kernel: &Descriptor, pinned: bool) -> String {
-        let program = &kernel.program;
-        let mut options = Vec::new();
-        if !program.options.contains("-cl-std=") {
-            options.push("-cl-std=CL1.2".to_string());
-        }
-        if self.exact_floats {
-            options.push("-cl-fp32-correctly-rounded-divide-sqrt".into());
-        }
-        if program.uses_header {
-            let way = self.subgroups.to_string().to_uppercase();
-            options.push(format!(
-                "-DSKC_{way} -DSKC_WIDTH={} -DSKC_PACK={}",
-                kernel.signature.width,
-                self.pack(kernel)
-            ));
-            options.extend(pinned.then(|| "-DSKC_PINNED".into()));
-            let wanted = format!("SKC_WANTS_{}", kernel.name());
-            options.extend(program.source.contains(&wanted).then(|| format!("-D{wanted}")));
-        }
-        options.push(program.options.clone());
-        options.join(" ")
-    }
-}
-
-pub fn build(context: &Context, name: &str, source: &str, options: &str) -> Result<Binary> {
-    let refused = |log: String| Error::Build { program: name.into(), log };
-    if source.contains('\0') || options.contains('\0') {
-        return Err(refused("the text holds a zero byte".into()));
-    }
-    let mut binary = Binary::create_from_source(context, source).call("clCreateProgramWithSource")?;
-    match binary.build(context.devices(), options) {
-        Ok(()) => Ok(binary),
-        Err(error) => {
-            let log = binary.get_build_log(context.devices()[0]).unwrap_or_default();
-            Err(refused(if error.0 == CL_BUILD_PROGRAM_FAILURE { log } else { format!("{error} {log}") }))
-        }
+        Ok(place.insert(made))
     }
 }

@@ -1,12 +1,13 @@
 //! Buffers between guard bands, whose changes are found against a standing copy on the device.
 
+use std::sync::Arc;
+
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
 
-use super::Call;
-use super::compiler::build;
+use super::compiler::Builder;
 use super::stream::{Argument, Memory, NdRange, Stream, allocate, allocate_with, part_of};
-use crate::{Patch, Result, Run, UNWRITTEN};
+use crate::{Error, Patch, Program, Result, Run, UNWRITTEN};
 
 /// Also a multiple of every device's alignment for sub-buffers.
 const GUARD_WORDS: usize = 4096;
@@ -81,10 +82,13 @@ pub struct Inspector {
 }
 
 impl Inspector {
-    pub fn new(context: &Context) -> Result<Self> {
-        let binary = build(context, "changes.cl", include_str!("changes.cl"), "-cl-std=CL1.2 -w")?;
-        let kernel = |name| Kernel::create(&binary, name).call("clCreateKernel");
-        let found = allocate(context, 1 + PAGES_PER_ROUND * ENTRY_WORDS)?;
+    pub fn new(builder: &Builder) -> Result<Self> {
+        let program = Arc::new(Program::new("changes.cl", include_str!("changes.cl"), &[]));
+        let missing =
+            |name| Error::Build { program: program.name.clone(), log: format!("{name} is missing") };
+        let kernel =
+            |name| builder.instance(&program, "-cl-std=CL1.2 -w", name)?.ok_or_else(|| missing(name));
+        let found = allocate(&builder.context, 1 + PAGES_PER_ROUND * ENTRY_WORDS)?;
         Ok(Self { find_changes: kernel("find_changes")?, apply_patch: kernel("apply_patch")?, found })
     }
 

@@ -1,23 +1,26 @@
 //! The OpenCL back end.
 
+mod cache;
 mod compiler;
 mod discovery;
 mod guarded;
+mod options;
 mod pins;
 mod stream;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
-use opencl3::context::Context;
-
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Grid, Launch, Observation, Patch, Queue, Result,
-    Trespass,
+    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Grid, Launch, Observation, Patch,
+    Queue, Result, Trespass,
 };
-use compiler::Compiler;
+pub use compiler::Resources;
+use compiler::{Builder, Instances};
 pub use discovery::{Adapter, Kind, Subgroups, adapters};
 use guarded::{Guarded, Inspector};
+pub use options::{Options, Profile, Target};
 use stream::{Argument, Memory, NdRange, Stream};
 
 /// Names the call in an OpenCL error.
@@ -31,37 +34,22 @@ impl<T> Call<T> for opencl3::Result<T> {
     }
 }
 
-/// How an [`OpenCl`] device runs kernels.
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// By default, the best way that the device offers.
-    pub subgroups: Option<Subgroups>,
-    /// How long one command may take.
-    pub timeout: Duration,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { subgroups: None, timeout: Duration::from_secs(60) }
-    }
-}
-
 /// The stream for the device's own work. The user's queues follow it.
 const OWN: usize = 0;
 
 /// Runs kernels' OpenCL twins on a real device.
 pub struct OpenCl {
-    adapter: Adapter,
-    subgroups: Subgroups,
     timeout: Duration,
     serial: u64,
     buffers_made: u32,
+    /// Released queues, to be issued again in turn.
+    idle_queues: VecDeque<Queue>,
     // Fields drop in order: the queues drain first, and the context goes last.
     streams: Vec<Stream>,
     buffers: HashMap<Buffer, Guarded>,
     inspector: Option<Inspector>,
-    compiler: Compiler,
-    context: Context,
+    instances: Instances,
+    builder: Arc<Builder>,
 }
 
 impl OpenCl {
@@ -71,29 +59,48 @@ impl OpenCl {
         if !adapter.subgroups.contains(&subgroups) {
             return Err(Error::Unavailable(format!("{} does not offer {subgroups} subgroups", adapter.name)));
         }
-        let context = Context::from_device(&adapter.device).call("clCreateContext")?;
+        let target = Target { subgroups, profile: options.profile, exact_floats: adapter.exact_floats };
+        Self::on(Arc::new(Builder::new(adapter, target, options.cache)?), options.timeout)
+    }
+
+    /// The same device for another thread. The two share their built programs; each has its own kernel
+    /// objects, queues and buffers.
+    pub fn fork(&self) -> Result<Self> {
+        Self::on(self.builder.clone(), self.timeout)
+    }
+
+    fn on(builder: Arc<Builder>, timeout: Duration) -> Result<Self> {
         Ok(Self {
-            adapter: adapter.clone(),
-            subgroups,
-            timeout: options.timeout,
+            timeout,
             serial: 0,
             buffers_made: 0,
-            streams: vec![Stream::new(&context, options.timeout)?],
+            idle_queues: VecDeque::new(),
+            streams: vec![Stream::new(&builder.context, timeout)?],
             buffers: HashMap::new(),
             inspector: None,
-            compiler: Compiler::new(adapter, subgroups),
-            context,
+            instances: Instances::default(),
+            builder,
         })
     }
 
     /// The device that was opened.
     pub fn adapter(&self) -> &Adapter {
-        &self.adapter
+        self.builder.adapter()
     }
 
     /// How it gets its subgroups.
     pub fn subgroups(&self) -> Subgroups {
-        self.subgroups
+        self.builder.target.subgroups
+    }
+
+    /// How it builds.
+    pub fn profile(&self) -> Profile {
+        self.builder.target.profile
+    }
+
+    /// Builds a kernel, and asks what it takes.
+    pub fn resources(&mut self, kernel: &Descriptor) -> Result<Resources> {
+        self.builder.resources(self.instances.get(&self.builder, kernel, false)?)
     }
 
     fn stream_of(&self, queue: Queue) -> Result<usize> {
@@ -110,12 +117,17 @@ impl OpenCl {
     }
 
     fn execute(&mut self, on: usize, command: Command) -> Result<()> {
-        let Self { context, buffers, streams, inspector, .. } = self;
+        let Self { builder, buffers, streams, inspector, .. } = self;
         let stream = &mut streams[on];
         match command {
             Command::Write { buffer, patch } => match *patch.runs() {
                 [run] => find(buffers, buffer)?.write(stream, run.start as usize, patch.into_words()),
-                _ => inspector_of(inspector, context)?.apply(context, stream, find(buffers, buffer)?, &patch),
+                _ => inspector_of(inspector, builder)?.apply(
+                    &builder.context,
+                    stream,
+                    find(buffers, buffer)?,
+                    &patch,
+                ),
             },
             Command::Fill { buffer, offset, len, value } => {
                 find(buffers, buffer)?.fill(stream, offset as usize, len as usize, value)
@@ -142,7 +154,7 @@ impl OpenCl {
         if descriptor.program.uses_header && grid != Grid::linear(grid.groups[0], width) {
             return Err(Error::Invalid(format!("{name} needs a line of work-groups of one subgroup each")));
         }
-        let kernel = self.compiler.kernel(&self.context, descriptor, pins.is_some())?;
+        let kernel = self.instances.get(&self.builder, descriptor, pins.is_some())?;
         let argument = |arg: &Arg| match *arg {
             Arg::Buffer(buffer) => {
                 self.buffers.get(&buffer).map(|it| Argument::Memory(&it.data)).ok_or(buffer)
@@ -154,7 +166,7 @@ impl OpenCl {
 
         let ([groups, rows, layers], [items, height, depth]) =
             (grid.groups.map(|n| n as usize), grid.group_size.map(|n| n as usize));
-        let pack = self.compiler.pack(descriptor) as usize;
+        let pack = self.builder.target.pack(descriptor) as usize;
         let packed = groups - groups % pack;
         // Subgroups that do not fill a packed work-group go in a second launch.
         for (first, count, per_group) in [(0, packed, pack), (packed, groups - packed, groups - packed)] {
@@ -163,7 +175,7 @@ impl OpenCl {
                     ([count * items, rows * height, layers * depth], [per_group * items, height, depth]);
                 self.streams[on].launch(
                     name,
-                    &kernel,
+                    kernel,
                     &args,
                     NdRange([first * items, 0, 0], global, local),
                 )?;
@@ -178,22 +190,23 @@ fn find(buffers: &mut HashMap<Buffer, Guarded>, buffer: Buffer) -> Result<&mut G
 }
 
 /// Built on first need, so that plain drawing does not pay for it.
-fn inspector_of<'a>(inspector: &'a mut Option<Inspector>, context: &Context) -> Result<&'a mut Inspector> {
+fn inspector_of<'a>(inspector: &'a mut Option<Inspector>, builder: &Builder) -> Result<&'a mut Inspector> {
     match inspector {
         Some(inspector) => Ok(inspector),
-        None => Ok(inspector.insert(Inspector::new(context)?)),
+        None => Ok(inspector.insert(Inspector::new(builder)?)),
     }
 }
 
 impl Device for OpenCl {
     fn name(&self) -> &str {
-        &self.adapter.name
+        &self.adapter().name
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         Buffer::check_length(name, words)?;
         let buffer = Buffer { id: self.buffers_made, words };
-        self.buffers.insert(buffer, Guarded::new(&self.context, &mut self.streams[OWN], words as usize)?);
+        self.buffers
+            .insert(buffer, Guarded::new(&self.builder.context, &mut self.streams[OWN], words as usize)?);
         self.buffers_made += 1;
         Ok(buffer)
     }
@@ -203,8 +216,17 @@ impl Device for OpenCl {
         self.buffers.remove(&buffer).map(drop).ok_or_else(|| buffer.unknown())
     }
 
+    fn release_queue(&mut self, queue: Queue) -> Result<()> {
+        self.wait(Event { queue, serial: u64::MAX })?;
+        self.idle_queues.extend((!self.idle_queues.contains(&queue)).then_some(queue));
+        Ok(())
+    }
+
     fn create_queue(&mut self) -> Result<Queue> {
-        self.streams.push(Stream::new(&self.context, self.timeout)?);
+        if let Some(queue) = self.idle_queues.pop_front() {
+            return Ok(queue);
+        }
+        self.streams.push(Stream::new(&self.builder.context, self.timeout)?);
         Ok(Queue(self.streams.len() as u32 - 2))
     }
 
@@ -240,14 +262,14 @@ impl Device for OpenCl {
         launch.check()?;
         self.streams.iter_mut().try_for_each(|stream| stream.wait(u64::MAX).map(drop))?;
         for (_, buffer) in launch.buffers() {
-            find(&mut self.buffers, buffer)?.take_standing(&self.context, &mut self.streams[OWN])?;
+            find(&mut self.buffers, buffer)?.take_standing(&self.builder.context, &mut self.streams[OWN])?;
         }
         // With no atomics to pin, the production build already is the pinned one.
         let pins = pins.filter(|calls| calls.is_empty() || launch.kernel.program.uses_header);
         let items = launch.grid.items();
         let table =
             pins.filter(|calls| !calls.is_empty() && items > 0).map(|calls| pins::table(items, calls));
-        let table = table.map(|table| stream::allocate_with(&self.context, &table)).transpose()?;
+        let table = table.map(|table| stream::allocate_with(&self.builder.context, &table)).transpose()?;
 
         let serial = self.begin(OWN);
         self.launch(OWN, launch, table.as_ref())?;
@@ -264,7 +286,7 @@ impl Device for OpenCl {
             stream.read(table, 0, &mut ranges)?;
             observation.unpinned_item = pins::first_deviant(&ranges);
         }
-        let inspector = inspector_of(&mut self.inspector, &self.context)?;
+        let inspector = inspector_of(&mut self.inspector, &self.builder)?;
         for (parameter, buffer) in launch.buffers() {
             let changes = inspector.changes(stream, find(&mut self.buffers, buffer)?)?;
             observation.written[parameter] = changes.patch;

@@ -68,6 +68,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(context: &Context, timeout: Duration) -> Result<Self> {
+        #[allow(deprecated, reason = "OpenCL 1.2 has no other way to make a queue")]
         let queue =
             CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE).call("clCreateCommandQueue")?;
         Ok(Self { queue, in_flight: VecDeque::new(), timeout, serial: 0 })

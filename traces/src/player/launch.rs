@@ -1,8 +1,8 @@
 //! Replaying and judging one launch.
 
 use skc_device::{
-    AtomicCall, Buffer, Comparison, Difference, Launch, Meaning, Observation, ParameterKind, Patch, Run,
-    Step, UNWRITTEN,
+    AtomicCall, Buffer, Comparison, Difference, Launch, Meaning, Observation, Outcome, ParameterKind, Patch,
+    Run, Step, UNWRITTEN,
 };
 
 use super::stage::nonsense;
@@ -106,7 +106,8 @@ impl Player<'_, '_> {
             }
             self.stage.set_on_device(buffer, poison)?;
         }
-        let pins = recorded.pins().filter(|_| self.options.mode == Mode::Pinned);
+        let pins = recorded.pins().filter(|_| self.options.mode == Mode::Pinned && !self.options.relaxed);
+        (self.options.progress)(Some((self.launches, launch.kernel.name())));
         let observation = self.stage.device.observe(launch, pins);
         let observation =
             observation.map_err(|source| Error::Device { launch: Some(self.launches), source })?;
@@ -131,8 +132,11 @@ impl Player<'_, '_> {
             actual: stage.actual.outcome(&descriptor.signature, *grid, args),
             written: &recorded.written,
         };
+        let relaxed = descriptor.meaning.and_then(|meaning| meaning.relaxed).filter(|_| self.options.relaxed);
+        // Under relaxed math the device may need a few blocks more or fewer, and so overflow on its own.
+        let abandoned = |outcome| if relaxed.is_some() { overflowed(outcome) } else { recorded.abandoned };
         let step =
-            |outcome, written, memory| Step { outcome, written, abandoned: recorded.abandoned, memory };
+            |outcome, written, memory| Step { outcome, written, abandoned: abandoned(outcome), memory };
         let on_device = observation.and_then(|seen| {
             log.audit(|auditor| auditor.check(&step(&both.actual, &seen.written, &stage.actual)))
         });
@@ -144,7 +148,12 @@ impl Player<'_, '_> {
 
         let mut mismatch = in_recording;
         if let Some(observation) = observation {
-            let judgement = judgement(recorded, observation, &both, differing);
+            let judgement = match relaxed {
+                Some(rule) => judge_inputs(&both, differing)
+                    .and_then(|()| rule(&both))
+                    .map_or_else(Judgement::Differs, |()| Judgement::Equivalent),
+                None => judgement(recorded, observation, &both, differing),
+            };
             let compared = if let Judgement::Differs(difference) = &judgement {
                 Some(log.locate(outcome, difference.clone()))
             } else {
@@ -162,6 +171,7 @@ impl Player<'_, '_> {
             } += 1;
             report.replayed_free += u64::from(self.options.mode == Mode::Pinned && !observation.pinned);
             report.device_ms += observation.elapsed.as_secs_f64() * 1e3;
+            self.timings.push((log.launch, report.kernel.clone(), observation.elapsed.as_secs_f64() * 1e3));
             report.first_mismatch = report.first_mismatch.take().or(mismatch.clone());
         }
         log.first = log.first.take().or(mismatch);
@@ -188,16 +198,31 @@ fn judgement(
 /// It must set the same status and leave its inputs alone. The auditor looks after live data.
 fn judge_abandoned(both: &Comparison, differing: &[Vec<usize>]) -> Result<(), Difference> {
     let signature = both.expected.signature;
-    for (at, (parameter, words)) in signature.parameters.iter().zip(differing).enumerate() {
-        let is_status = |word: &usize| {
-            signature.status.is_some_and(|status| (status.parameter, status.word as usize) == (at, *word))
-        };
-        both.equal(
-            &parameter.name,
-            words.iter().copied().filter(|word| parameter.kind == ParameterKind::Input || is_status(word)),
-        )?;
-    }
-    Ok(())
+    let status = signature
+        .status
+        .and_then(|status| Some((signature.parameters.get(status.parameter)?, status.word as usize)));
+    status
+        .map_or(Ok(()), |(parameter, word)| both.equal(&parameter.name, [word]))
+        .and_then(|()| judge_inputs(both, differing))
+}
+
+fn judge_inputs(both: &Comparison, differing: &[Vec<usize>]) -> Result<(), Difference> {
+    let mut inputs = both
+        .expected
+        .signature
+        .parameters
+        .iter()
+        .zip(differing)
+        .filter(|(parameter, _)| parameter.kind == ParameterKind::Input);
+    inputs.try_for_each(|(parameter, words)| both.equal(&parameter.name, words.iter().copied()))
+}
+
+fn overflowed(outcome: &Outcome) -> bool {
+    let signature = outcome.signature;
+    let status = signature.status.and_then(|status| {
+        outcome.words(&signature.parameters.get(status.parameter)?.name).get(status.word as usize)
+    });
+    status.is_some_and(|&status| status != 0)
 }
 
 /// What only the device can see: a write into a guard band, or atomics other than the recorded ones.

@@ -31,11 +31,16 @@ pub struct Options {
     pub mode: Mode,
     /// The launches to run on the device, counted from 0. The others only supply their recorded effects.
     pub launches: Range<u64>,
+    /// The device's floats need not be the model's, so kernels with a relaxed rule are judged by that.
+    /// Nothing is pinned.
+    pub relaxed: bool,
+    /// Told each launch's number and kernel before it runs, and nothing at the end.
+    pub progress: fn(Option<(u64, &str)>),
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mode: Mode::Free, launches: 0..u64::MAX }
+        Self { mode: Mode::Free, launches: 0..u64::MAX, relaxed: false, progress: |_| () }
     }
 }
 
@@ -64,6 +69,7 @@ pub fn replay(
             first: None,
         },
         launches: 0,
+        timings: Vec::new(),
     };
     while let Some(record) = reader.next() {
         player.play(record?).map_err(|fault| match fault {
@@ -74,6 +80,7 @@ pub fn replay(
     if reader.is_complete() {
         player.sweep(None);
     }
+    (options.progress)(None);
     player.finish(reader.is_complete())
 }
 
@@ -101,6 +108,7 @@ struct Player<'a, 'b> {
     kernels: Vec<(Arc<Descriptor>, KernelReport)>,
     log: Log<'b>,
     launches: u64,
+    timings: Vec<(u64, String, f64)>,
 }
 
 /// The auditor, and what has gone wrong so far.
@@ -220,6 +228,8 @@ impl Player<'_, '_> {
             });
         Ok(Report {
             mode: self.options.mode,
+            relaxed: self.options.relaxed,
+            timings: self.timings,
             complete,
             kernels,
             invariants: invariants.collect(),

@@ -51,6 +51,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn clear(self) -> Result<()> {
+        self.device.release_queue(self.queue)?;
         Ok(self.on_device.into_values().try_for_each(|buffer| self.device.release_buffer(buffer))?)
     }
 

@@ -1,0 +1,174 @@
+//! Checking many inputs on one device, and what a pipeline keeps of it: JUnit, failing launches, timings.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde_json::{Value, json};
+
+use crate::outcome::{Ended, Failure, Outcome, Status, note};
+use crate::{files, worker};
+
+#[derive(clap::Args)]
+pub struct BatchOptions {
+    /// Write a JUnit report, with a test for each input
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Where a trace of each failure's bad launch goes [default: skc-failures, beside the JUnit report if there is one]
+    #[arg(long, value_name = "FOLDER")]
+    failures: Option<PathBuf>,
+    /// Write each launch's device time as Chrome trace JSON, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    chrome_trace: Option<PathBuf>,
+}
+
+/// The files, and those in the folders that have one of these extensions.
+pub fn expand(inputs: &[PathBuf], extensions: &[&str]) -> Ended<Vec<PathBuf>> {
+    let mut all = Vec::new();
+    for input in inputs {
+        let is_wanted = |path: &PathBuf| {
+            path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+        };
+        let (first, walk) = (all.len(), walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name());
+        for entry in walk.into_iter().filter(|_| input.is_dir()) {
+            all.extend(
+                Some(entry.map_err(std::io::Error::from)?.into_path())
+                    .filter(|path| is_wanted(path) && path.is_file()),
+            );
+        }
+        all.extend((!input.is_dir()).then(|| input.clone()));
+        if all.len() == first {
+            return Err(Failure::new(
+                Status::NoVerdict,
+                format!("{}: the folder has no .{} file", input.display(), extensions[0]),
+            ));
+        }
+    }
+    Ok(all)
+}
+
+impl BatchOptions {
+    /// Runs a job for each name in a worker. `trace_of` tells where a job's trace is, given the shared folder.
+    pub fn run(
+        &self,
+        names: &[String],
+        timeout: Duration,
+        work: impl FnMut(usize, &Path) -> Ended,
+        trace_of: impl Fn(usize, &Path) -> PathBuf,
+    ) -> Ended {
+        for output in self.junit.iter().chain(&self.chrome_trace) {
+            names.iter().try_for_each(|name| files::refuse_to_overwrite(output, Path::new(name)))?;
+        }
+        let mut outcomes = Vec::new();
+        worker::run(names.len(), timeout, work, |job, outcome, folder| {
+            let trace = trace_of(job, folder);
+            let outcome = self.keep_bad_launch(job, &names[job], &trace, outcome).with("input", &names[job]);
+            if trace.starts_with(folder) {
+                // The folder goes at the end anyway; this only keeps it small.
+                let _ = fs::remove_file(trace);
+            }
+            if names.len() > 1 {
+                note(&format!("[{}/{}] {}: {}", job + 1, names.len(), names[job], outcome.verdict()));
+            }
+            outcomes.push(outcome);
+        })?;
+        let written = self.write_junit(names, &outcomes).and(self.write_timings(names, &outcomes));
+        let outcome = if outcomes.len() == 1 { outcomes.remove(0) } else { summary(names, outcomes) };
+        Ok(written.err().into_iter().fold(outcome, Outcome::despite))
+    }
+
+    fn keep_bad_launch(&self, job: usize, name: &str, trace: &Path, outcome: Outcome) -> Outcome {
+        let Some(launch) = ["first_mismatch", "failed_launch"]
+            .iter()
+            .find_map(|field| outcome.get(field)["launch"].as_u64())
+        else {
+            return outcome;
+        };
+        let beside = self.junit.as_ref().map_or(PathBuf::new(), |junit| junit.with_file_name(""));
+        let folder = self.failures.clone().unwrap_or_else(|| beside.join("skc-failures"));
+        let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
+        let path = folder.join(format!("{job}-{stem}-launch-{launch}.skct"));
+        let cut = || {
+            fs::create_dir_all(&folder)?;
+            files::write(&path, Some(trace), |out| {
+                Ok(skc::traces::extract(BufReader::new(File::open(trace)?), launch, out)?)
+            })
+        };
+        match cut() {
+            Ok(()) => outcome
+                .with_text(format!("that launch alone: {}\n", path.display()))
+                .with("failure_trace", path.to_string_lossy()),
+            Err(failure) => outcome.despite(failure),
+        }
+    }
+
+    fn write_junit(&self, names: &[String], outcomes: &[Outcome]) -> Ended<()> {
+        let Some(path) = &self.junit else { return Ok(()) };
+        let case = |(name, outcome): (&String, &Outcome)| {
+            let mut status = match outcome.status() {
+                Status::Passed => TestCaseStatus::success(),
+                Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+            };
+            status.set_message(outcome.headline()).set_description(outcome.all_text());
+            let mut case = TestCase::new(name.as_str(), status);
+            case.set_classname(outcome.get("device").as_str().unwrap_or("skc"))
+                .set_system_out(outcome.all_text());
+            case
+        };
+        let (mut report, mut suite) = (Report::new("skc"), TestSuite::new("skc"));
+        suite.add_test_cases(names.iter().zip(outcomes).map(case));
+        report.add_test_suite(suite);
+        files::write(path, None, |out| {
+            report.serialize(out).map_err(|error| Failure::about(path, std::io::Error::other(error)))
+        })
+    }
+
+    /// Each input is a process, with its launches laid end to end.
+    fn write_timings(&self, names: &[String], outcomes: &[Outcome]) -> Ended<()> {
+        let Some(path) = &self.chrome_trace else { return Ok(()) };
+        let mut events = Vec::new();
+        for (job, (name, outcome)) in names.iter().zip(outcomes).enumerate() {
+            events.push(json!({ "ph": "M", "name": "process_name", "pid": job, "args": { "name": name } }));
+            let mut now = 0.0;
+            for (launch, kernel, milliseconds) in &outcome.timings {
+                let length = milliseconds * 1e3;
+                events.push(json!({ "ph": "X", "name": kernel, "pid": job, "tid": 0, "ts": now, "dur": length, "args": { "launch": launch } }));
+                now += length;
+            }
+        }
+        files::write(path, None, |out| {
+            write!(out, "{}", json!({ "traceEvents": events })).map_err(|error| Failure::about(path, error))
+        })
+    }
+}
+
+fn summary(names: &[String], outcomes: Vec<Outcome>) -> Outcome {
+    let worst = outcomes.iter().map(Outcome::status).fold(Status::Passed, Status::or_worse);
+    let first = |field| outcomes.iter().map(|outcome| outcome.get(field)).find(|value| !value.is_null());
+    let findings: Vec<&Value> =
+        outcomes.iter().filter_map(|outcome| outcome.get("findings").as_array()).flatten().collect();
+    let failed = names.iter().zip(&outcomes).filter(|(_, outcome)| outcome.status() != Status::Passed);
+    let details: Vec<String> =
+        failed.map(|(name, outcome)| format!("== {name}\n{}\n", outcome.all_text())).collect();
+    let device = first("device").and_then(Value::as_str);
+    let text = format!(
+        "{}{} of {} passed on {}\n",
+        details.concat(),
+        names.len() - details.len(),
+        names.len(),
+        device.unwrap_or("no device")
+    );
+    let mut outcome = Outcome::new(worst, device)
+        .with("findings", findings)
+        .with("first_mismatch", first("first_mismatch"));
+    if worst == Status::Passed {
+        outcome = outcome.with("verdict", outcomes[0].verdict());
+    }
+    outcome
+        .with("results", Vec::from_iter(outcomes.iter().map(Outcome::json)))
+        .with_text(text)
+        .with_verdict_line()
+}
