@@ -12,9 +12,11 @@ use skc::traces::{Options, Verdict};
 
 use crate::batch::{self, BatchOptions};
 use crate::devices::{DeviceOptions, HOW_TO_INSTALL, MODEL};
-use crate::options::{DrawingOptions, ModelOptions, RECORDING_SEED, Repeat, SourceOptions};
+use crate::drawing::DrawingOptions;
+use crate::options::{ModelOptions, RECORDING_SEED, Repeat};
 use crate::outcome::{Ended, note};
 use crate::self_test::Tested;
+use crate::sources::SourceOptions;
 use crate::table::{self, Check};
 use crate::worker;
 

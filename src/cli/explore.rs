@@ -10,7 +10,8 @@ use skc::launch_file::LaunchFile;
 use skc::sim::{Explorer, Machine, Schedule, Search};
 
 use crate::devices::MODEL;
-use crate::options::{CheckOptions, DrawingOptions, parse_range};
+use crate::drawing::DrawingOptions;
+use crate::options::{CheckOptions, parse_range};
 use crate::outcome::{Ended, Failure, Outcome, Status};
 use crate::{files, findings};
 
@@ -48,7 +49,7 @@ pub fn run(args: &Args) -> Ended {
     explorer.options.threads = args.threads.map_or(explorer.options.threads, usize::from);
 
     let (start, input) = (Instant::now(), args.input.as_deref());
-    let explored = if let Some(path) = input.filter(|path| files::is_launch(path)) {
+    let explored = if let Some(path) = input.filter(|path| crate::launch::is_launch(path)) {
         let launch = files::read(path, LaunchFile::read)?;
         explorer.run_comparing(
             |machine| launch.run(&mut Model::on(machine)).map(|(after, _)| after),

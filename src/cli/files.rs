@@ -40,11 +40,6 @@ pub fn write(
     draft.persist(&target).map(drop).map_err(|error| about(error.error))
 }
 
-pub fn is_launch(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    name.ends_with(".json") || name.ends_with(".json.gz")
-}
-
 pub fn refuse_to_overwrite(output: &Path, input: &Path) -> Ended<()> {
     if fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(input).is_ok_and(|input| input == output))
     {

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use skc::device::{Descriptor, Shaper};
 
 use crate::devices::{DeviceOptions, MODEL, Opened};
-use crate::options::SourceOptions;
 use crate::outcome::{Ended, Failure, Status};
+use crate::sources::SourceOptions;
 use crate::table;
 
 #[derive(clap::Args)]

@@ -2,55 +2,14 @@
 
 use std::num::NonZero;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use skc::Drawing;
-use skc::device::{Compiled, Program};
-use skc::host::{Config, Image, PoolSize, Rasterizer};
 use skc::sim::Allow;
-use skc::traces::{Catalog, Verdict};
+use skc::traces::Verdict;
 
-use crate::files;
-use crate::outcome::{Ended, Failure, Status};
+use crate::outcome::Ended;
 
 /// The schedule of a recording, unless `--seed` gives another. In order, a device would too often agree by luck.
 pub const RECORDING_SEED: u64 = 1;
-
-#[derive(clap::Args)]
-pub struct DrawingOptions {
-    /// Scale the drawing to this many pixels across
-    #[arg(long, value_name = "N")]
-    width: Option<u32>,
-    /// Use a pool of exactly this many blocks [default: one that grows to fit]
-    #[arg(long, value_name = "N")]
-    pool_blocks: Option<u32>,
-    /// Rasters built together [default: 256 in traces, so that the original kernels can stand in]
-    #[arg(long, value_name = "N")]
-    cohort: Option<u32>,
-    /// Launch the five per-type rasterize kernels instead of rasterize_all
-    #[arg(long)]
-    per_type: bool,
-}
-
-impl DrawingOptions {
-    pub fn load(&self, svg: Option<&Path>, default_cohort: u32) -> Ended<(Drawing, Image, Config)> {
-        let mut drawing =
-            svg.map_or_else(|| Ok(Drawing::built_in()), |path| files::read(path, skc::svg::read))?;
-        if self.per_type {
-            drawing.use_rasterizer(Rasterizer::PerType);
-        }
-        let image = drawing.image(self.width)?;
-        // The built-in drawing starts small, so that it exercises overflow and growth too.
-        let growing = if svg.is_some() { drawing.pool_estimate(&image) } else { Config::default().pool };
-        let pool = self.pool_blocks.map_or(growing, PoolSize::Fixed);
-        Ok((
-            drawing,
-            image,
-            Config { pool, cohort: self.cohort.unwrap_or(default_cohort), ..Config::default() },
-        ))
-    }
-}
 
 #[derive(clap::Args)]
 pub struct ModelOptions {
@@ -73,52 +32,6 @@ impl ModelOptions {
             let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         }
         options
-    }
-}
-
-#[derive(clap::Args)]
-pub struct SourceOptions {
-    /// Run FILE in place of a kernel: OpenCL C, SPIR-V (.spv) or a device binary (.bin)
-    #[arg(long = "source", value_name = "KERNEL=FILE", value_parser = parse_source)]
-    sources: Vec<(String, PathBuf)>,
-    /// Build options for each --source
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, requires = "sources")]
-    build_options: Option<String>,
-}
-
-fn parse_source(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.split_once('=').map(|(kernel, file)| (kernel.into(), file.into())).ok_or("expected KERNEL=FILE")
-}
-
-impl SourceOptions {
-    pub fn is_empty(&self) -> bool {
-        self.sources.is_empty()
-    }
-
-    pub fn catalog(&self) -> Ended<Catalog> {
-        let mut catalog = skc::catalog();
-        for (kernel, path) in &self.sources {
-            if catalog.stand_ins.iter().any(|(known, _)| known == kernel) {
-                return Err(Failure::new(Status::NoVerdict, format!("--source names {kernel} twice")));
-            }
-            let (bytes, name) = (
-                files::read(path, |bytes| Ok(bytes.to_vec()))?,
-                Path::new(".").join(path).display().to_string(),
-            );
-            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-            let beside =
-                |header: &str| std::fs::read(path.with_file_name(header)).ok().map(|bytes| text(&bytes));
-            let program = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-                Some("spv") => Program::compiled(&name, Compiled::Spirv(bytes)),
-                Some("bin") => Program::compiled(&name, Compiled::Binary(bytes)),
-                _ => skc::kernels::stand_in(&name, &text(&bytes), beside),
-            };
-            catalog.stand_ins.push((
-                kernel.clone(),
-                Arc::new(program.with_options(self.build_options.as_deref().unwrap_or(""))),
-            ));
-        }
-        Ok(catalog)
     }
 }
 

@@ -8,8 +8,9 @@ use skc::launch_file::LaunchFile;
 use skc::traces::Recorder;
 
 use crate::devices::MODEL;
+use crate::drawing::DrawingOptions;
 use crate::files;
-use crate::options::{DrawingOptions, ModelOptions, RECORDING_SEED};
+use crate::options::{ModelOptions, RECORDING_SEED};
 use crate::outcome::{Ended, Outcome, Status, note};
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Ended {
     let (input, seed) = (args.input.as_deref(), args.model.seed.unwrap_or(RECORDING_SEED));
     let options = args.model.apply(true).seeded(seed);
-    if let Some(path) = input.filter(|path| files::is_launch(path)) {
+    if let Some(path) = input.filter(|path| crate::launch::is_launch(path)) {
         let (launch, mut model) = (files::read(path, LaunchFile::read)?, Model::new(options));
         files::write(&args.output, input, |out| {
             let mut recorder = Recorder::new(&mut model, out, skc::kernels::LAYOUT_VERSION)?;

@@ -7,8 +7,9 @@ use skc::host::{Config, Context};
 use skc::traces::Verdict;
 
 use crate::devices::{DeviceOptions, MODEL};
+use crate::drawing::DrawingOptions;
 use crate::files;
-use crate::options::{CheckOptions, DrawingOptions, ModelOptions, Repeat, median_ms};
+use crate::options::{CheckOptions, ModelOptions, Repeat, median_ms};
 use crate::outcome::{Ended, Failure};
 
 #[derive(clap::Args)]

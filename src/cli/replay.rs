@@ -9,9 +9,10 @@ use skc::traces::{self, Catalog, Mode, Report};
 
 use crate::batch::{self, BatchOptions};
 use crate::devices::DeviceOptions;
-use crate::options::{ModelOptions, Repeat, SourceOptions, parse_range};
+use crate::options::{ModelOptions, Repeat, parse_range};
 use crate::outcome::{Ended, Failure};
 use crate::self_test::Tested;
+use crate::sources::SourceOptions;
 use crate::{table, worker};
 
 #[derive(clap::Args)]

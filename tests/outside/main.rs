@@ -8,6 +8,7 @@ mod common;
 mod broken_twins;
 mod corpus;
 mod opencl;
+mod opencl_c;
 
 use std::path::{Path, PathBuf};
 
@@ -58,6 +59,7 @@ fn main() -> std::process::ExitCode {
     }
     opencl::add(&mut suite);
     broken_twins::add(&mut suite);
+    opencl_c::add(&mut suite);
     corpus::add(&mut suite);
     libtest_mimic::run(&Arguments::from_args(), suite.trials).exit_code()
 }

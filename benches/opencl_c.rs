@@ -1,0 +1,3 @@
+//! OpenCL C on the model, beside Oclgrind.
+
+fn main() {}

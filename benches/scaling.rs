@@ -1,0 +1,3 @@
+//! How time and memory grow with paths and pixels.
+
+fn main() {}

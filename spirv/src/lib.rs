@@ -1,0 +1,1 @@
+//! Turns compiled OpenCL C into one more kernel for the machine.

@@ -1,0 +1,44 @@
+//! Loading a drawing.
+
+use std::path::Path;
+
+use skc::Drawing;
+use skc::host::{Config, Image, PoolSize, Rasterizer};
+
+use crate::files;
+use crate::outcome::Ended;
+
+#[derive(clap::Args)]
+pub struct DrawingOptions {
+    /// Scale the drawing to this many pixels across
+    #[arg(long, value_name = "N")]
+    width: Option<u32>,
+    /// Use a pool of exactly this many blocks [default: one that grows to fit]
+    #[arg(long, value_name = "N")]
+    pool_blocks: Option<u32>,
+    /// Rasters built together [default: 256 in traces, so that the original kernels can stand in]
+    #[arg(long, value_name = "N")]
+    cohort: Option<u32>,
+    /// Launch the five per-type rasterize kernels instead of rasterize_all
+    #[arg(long)]
+    per_type: bool,
+}
+
+impl DrawingOptions {
+    pub fn load(&self, svg: Option<&Path>, default_cohort: u32) -> Ended<(Drawing, Image, Config)> {
+        let mut drawing =
+            svg.map_or_else(|| Ok(Drawing::built_in()), |path| files::read(path, skc::svg::read))?;
+        if self.per_type {
+            drawing.use_rasterizer(Rasterizer::PerType);
+        }
+        let image = drawing.image(self.width)?;
+        // The built-in drawing starts small, so that it exercises overflow and growth too.
+        let growing = if svg.is_some() { drawing.pool_estimate(&image) } else { Config::default().pool };
+        let pool = self.pool_blocks.map_or(growing, PoolSize::Fixed);
+        Ok((
+            drawing,
+            image,
+            Config { pool, cohort: self.cohort.unwrap_or(default_cohort), ..Config::default() },
+        ))
+    }
+}

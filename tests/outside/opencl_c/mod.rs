@@ -1,0 +1,3 @@
+//! OpenCL C on the model.
+
+pub fn add(_: &mut crate::Suite) {}
