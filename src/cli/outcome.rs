@@ -184,8 +184,7 @@ impl<E: Into<Error>> From<E> for Failure {
             return failure;
         };
         let is_ours = |name: &str| {
-            skc::kernels::all().iter().any(|kernel| kernel.program.name == name)
-                || ["changes.cl", "relied_on.cl", "avoided.cl"].contains(&name)
+            skc::kernels::all().iter().any(|kernel| kernel.program.name == name) || name == "changes.cl"
         };
         match source {
             device::Error::Findings(findings) => {

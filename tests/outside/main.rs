@@ -1,5 +1,6 @@
-//! Tests that need something from outside: an OpenCL device, or the corpus and reference files in
-//! `../shared`. They show as ignored where that is missing, unless `SKC_REQUIRE_DEVICE` is set.
+//! Tests that need something from outside: an OpenCL device, a program, or the corpus and reference files
+//! in `../shared`. They show as ignored where that is missing; `SKC_REQUIRE_DEVICE` and
+//! `SKC_REQUIRE_PROGRAMS` make that a failure.
 
 #[macro_use]
 #[path = "../common/mod.rs"]
@@ -7,8 +8,10 @@ mod common;
 
 mod broken_twins;
 mod corpus;
+mod device_layer;
 mod opencl;
 mod opencl_c;
+mod pipelines;
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +23,12 @@ use skc::device::opencl::{Adapter, Subgroups, adapters};
 enum Need {
     Device,
     NativeSubgroups,
+    /// A device that a wild kernel cannot harm.
+    CpuRuntime,
+    /// Part of the name of the best device's platform.
+    Platform(&'static str),
+    /// A program on `PATH`.
+    Program(&'static str),
     Shared,
 }
 
@@ -34,6 +43,13 @@ impl Suite {
             Need::Device => self.adapter.is_some(),
             Need::NativeSubgroups => {
                 self.adapter.as_ref().is_some_and(|it| it.subgroups.contains(&Subgroups::Native))
+            }
+            Need::CpuRuntime => self.adapter.as_ref().is_some_and(|it| it.matches("cpu")),
+            Need::Platform(name) => self.adapter.as_ref().is_some_and(|it| it.platform.contains(name)),
+            Need::Program(name) => {
+                let is_there = std::process::Command::new(name).arg("--version").output().is_ok();
+                assert!(is_there || std::env::var_os("SKC_REQUIRE_PROGRAMS").is_none(), "{name} is missing");
+                is_there
             }
             Need::Shared => shared("").is_dir(),
         };
@@ -58,6 +74,8 @@ fn main() -> std::process::ExitCode {
         );
     }
     opencl::add(&mut suite);
+    device_layer::add(&mut suite);
+    pipelines::add(&mut suite);
     broken_twins::add(&mut suite);
     opencl_c::add(&mut suite);
     corpus::add(&mut suite);

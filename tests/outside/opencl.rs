@@ -4,22 +4,19 @@ use std::fs;
 
 use serde_json::{Value, json};
 use skc::device::opencl::{Kind, adapters};
-use skc::device::{Command, Device, OpenCl, Patch, UNWRITTEN};
 use tempfile::TempDir;
 
 use crate::common::{Ran, golden_traces};
 use crate::{Need, Suite};
 
 pub fn add(suite: &mut Suite) {
-    let tests: [(&str, fn()); 8] = [
+    let tests: [(&str, fn()); 6] = [
         ("a_first_try_takes_the_best_device", a_first_try_takes_the_best_device),
         ("golden_traces_replay_in_both_modes", golden_traces_replay_in_both_modes),
         ("a_cpu_runtime_never_passes_for_a_gpu", a_cpu_runtime_never_passes_for_a_gpu),
         ("a_traces_own_source_runs_only_with_trust", a_traces_own_source_runs_only_with_trust),
         ("a_stand_in_that_cannot_serve_is_an_error", a_stand_in_that_cannot_serve_is_an_error),
         ("pinned_replay_catches_an_extra_atomic", pinned_replay_catches_an_extra_atomic),
-        ("a_launch_that_hangs_exits_3", a_launch_that_hangs_exits_3),
-        ("queues_transfers_and_wait_lists", queues_transfers_and_wait_lists),
     ];
     tests.into_iter().for_each(|(name, test)| suite.add(format!("opencl::{name}"), &[Need::Device], test));
     suite.add("opencl::emulation_works_beside_native_subgroups", &[Need::NativeSubgroups], || {
@@ -50,6 +47,14 @@ pub fn edited_twin(folder: &TempDir, kernel: &str, from: &str, to: &str) -> Stri
     format!("{kernel}={}", path.display())
 }
 
+pub fn triangle(folder: &TempDir, name: &str) -> std::path::PathBuf {
+    let path = folder.path().join(name);
+    let svg =
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"><path d="M1 1 38 5 9 28z"/></svg>"#;
+    fs::write(&path, svg).unwrap();
+    path
+}
+
 fn a_first_try_takes_the_best_device() {
     let report = passes_crosscheck(skc!("crosscheck", "--json"));
     assert_eq!(report["device"], adapters()[0].name);
@@ -68,6 +73,7 @@ fn golden_traces_replay_in_both_modes() {
 fn a_cpu_runtime_never_passes_for_a_gpu() {
     let status = if adapters()[0].kind == Kind::Gpu { 0 } else { 3 };
     skc!("replay", golden_traces()[1]).expect(status, &adapters()[0].name);
+    skc!("crosscheck", triangle(&TempDir::new().unwrap(), "a.svg")).expect(status, &adapters()[0].name);
 }
 
 fn a_traces_own_source_runs_only_with_trust() {
@@ -116,31 +122,4 @@ fn pinned_replay_catches_an_extra_atomic() {
     skc!("replay", golden_traces()[1], "--device", "opencl", "--source", source).expect(0, "verdict: pass");
     skc!("replay", golden_traces()[1], "--device", "opencl", "--source", source, "--pinned")
         .expect(1, "made atomics with other");
-}
-
-fn a_launch_that_hangs_exits_3() {
-    if adapters()[0].kind != Kind::Cpu {
-        // A GPU that is left spinning harms everything else on it, so time out a correct launch instead.
-        skc!("crosscheck", "--timeout", "1e-9").expect(3, "did not finish");
-        return;
-    }
-    let folder = TempDir::new().unwrap();
-    let spin = "while (atomic_add(atomics + 1, 0) == 0) {} uint row = PATH_ENTRIES";
-    let source = edited_twin(&folder, "fills_expand", "uint row = PATH_ENTRIES", spin);
-    let ran = skc!("replay", golden_traces()[1], "--device", "opencl", "--source", source, "--timeout", "3");
-    ran.expect(3, "launch 0: the launch of fills_expand did not finish");
-}
-
-fn queues_transfers_and_wait_lists() {
-    let mut device = OpenCl::open(&adapters()[0], Default::default()).unwrap();
-    let [first, second] = [(); 2].map(|()| device.create_queue().unwrap());
-    let [a, b] = [1 << 20, 6].map(|words| device.create_buffer("words", words).unwrap());
-    device.enqueue(first, Command::Fill { buffer: a, offset: 0, len: 1 << 20, value: 1 }, &[]).unwrap();
-    let mut patch = Patch::at(1, vec![2]);
-    patch.push(3, &[3, 4]);
-    let written = device.enqueue(first, Command::Write { buffer: a, patch }, &[]).unwrap();
-    device.enqueue(second, Command::Copy { from: (a, 0), to: (b, 1), len: 5 }, &[written]).unwrap();
-    let mut words = [0; 6];
-    device.read(second, b, 0, &mut words).unwrap();
-    assert_eq!(words, [UNWRITTEN, 1, 2, 1, 3, 4]);
 }

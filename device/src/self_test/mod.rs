@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::opencl::Subgroups;
 use crate::{
-    Command, Descriptor, Device, Grid, Launch, OpenCl, Parameter, ParameterKind, Program, Result, Shaper,
-    Signature,
+    Command, Descriptor, Device, Error, Grid, Launch, OpenCl, Parameter, ParameterKind, Program, Result,
+    Shaper, Signature,
 };
 
 /// A multiple of no warp, so that packed subgroups need their second launch.
@@ -155,7 +155,17 @@ pub fn relied_on(device: &mut OpenCl) -> Result<Vec<Case>> {
         let (items, grid) = (SUBGROUPS * width, Grid::linear(SUBGROUPS as u32, width as u32));
         let buffers = [inputs(items), vec![0; items * CASE_WORDS], vec![5; 1 + items]];
         let [input, out, counters] =
-            run(device, &program, ("skc_kernel_self_test", width as u32), grid, buffers)?;
+            match run(device, &program, ("skc_kernel_self_test", width as u32), grid, buffers) {
+                Err(Error::Build { log, .. }) => {
+                    let name = format!("building the collectives, width {width}");
+                    return Ok(vec![Case {
+                        name,
+                        reliance: Reliance::Kernels,
+                        failure: Some(log.trim().into()),
+                    }]);
+                }
+                result => result?,
+            };
         for (at, (name, answer)) in RELIED_ON.into_iter().enumerate() {
             let reliance = if at < FIRST_FLOAT_CASE { Reliance::Kernels } else { Reliance::ExactFloats };
             let failure = first_wrong(&input, width, answer, |item| out[item * CASE_WORDS + at]);
@@ -177,15 +187,16 @@ pub fn avoided(device: &mut OpenCl) -> Result<Vec<Case>> {
     if device.subgroups() != Subgroups::Native {
         return Ok(Vec::new());
     }
-    let program = Arc::new(Program::new("avoided.cl", include_str!("avoided.cl"), &[]));
+    let program = Program::new("avoided.cl", include_str!("avoided.cl"), &[]);
     let case = |(name, entry, group, answer): (&str, &str, usize, Answer)| {
-        let grid = Grid::linear(5, group as u32);
-        let [input, out] = run(device, &program, (entry, 8), grid, [inputs(5 * group), vec![0; 5 * group]])?;
-        Ok(Case {
-            name: name.into(),
-            reliance: Reliance::Avoided,
-            failure: first_wrong(&input, group.min(8), answer, |item| out[item]),
-        })
+        let program = Arc::new(program.clone().with_options(&format!("-D{}", entry.to_uppercase())));
+        let (grid, buffers) = (Grid::linear(5, group as u32), [inputs(5 * group), vec![0; 5 * group]]);
+        let failure = match run(device, &program, (entry, 8), grid, buffers) {
+            Ok([input, out]) => first_wrong(&input, group.min(8), answer, |item| out[item]),
+            Err(Error::Build { .. }) => Some("it does not build".into()),
+            Err(error) => return Err(error),
+        };
+        Ok(Case { name: name.into(), reliance: Reliance::Avoided, failure })
     };
     AVOIDED.into_iter().map(case).collect()
 }
