@@ -15,7 +15,7 @@ use std::sync::{Arc, LazyLock};
 
 use skc_device::{Descriptor, Meaning, Shaper};
 
-pub use invariants::{Ledger, RELEASED};
+pub use invariants::*;
 pub use meaning::colour_distance;
 pub use programs::{headers, port_source, stand_in};
 
