@@ -4,10 +4,11 @@ use std::io::{BufReader, Read, Seek, Write};
 
 use serde::Serialize;
 use skc_device::{Device, Model};
-use skc_kernels::{LAYOUT_VERSION, Ledger, RELEASED, colour_distance};
+use skc_kernels::{LAYOUT_VERSION, RELEASED, colour_distance};
 use skc_traces::{Catalog, Mismatch, Mode, Options, Recorder, Report, Verdict};
 
 use crate::host::{Config, Context, Image, PoolUsage};
+use crate::inspect::{Camera, Picture};
 use crate::stand_ins::StandIns;
 use crate::{Drawing, Result};
 
@@ -37,13 +38,45 @@ pub fn record(
     out: impl Write,
 ) -> Result<()> {
     let mut model = Model::new(skc_sim::Options::checked().seeded(seed));
-    let mut recorder = Recorder::new(&mut model, out, LAYOUT_VERSION)?;
-    let mut context = Context::new(&mut recorder, config)?;
+    record_on(&mut model, None, out, |device| draw_and_release(work, image, config, device))
+}
+
+/// Draws, and marks the point at which the pool must be full again.
+pub fn draw_and_release(
+    work: &dyn Workload,
+    image: &mut Image,
+    config: Config,
+    device: &mut dyn Device,
+) -> Result<()> {
+    let mut context = Context::new(device, config)?;
     work.draw(&mut context, image)?;
-    context.checkpoint(RELEASED)?;
-    drop(context);
-    recorder.finish()?;
-    Ok(())
+    context.checkpoint(RELEASED)
+}
+
+/// Writes a complete trace of what `work` does on any device, with a catalog's stand-ins if there is one.
+pub fn record_on(
+    device: &mut dyn Device,
+    catalog: Option<&Catalog>,
+    out: impl Write,
+    work: impl FnOnce(&mut dyn Device) -> Result<()>,
+) -> Result<()> {
+    let mut shadow = Model::new(skc_sim::Options::checked());
+    skc_sim::Kind::ALL.iter().for_each(|&kind| shadow.machine().allow(kind));
+    let needs_shadow = device.name() != shadow.name();
+    let mut standing_in;
+    let device = match catalog {
+        Some(catalog) => {
+            standing_in = StandIns { device, catalog };
+            &mut standing_in
+        }
+        None => device as &mut dyn Device,
+    };
+    let mut recorder = Recorder::new(device, out, LAYOUT_VERSION)?;
+    if needs_shadow {
+        recorder = recorder.with_shadow(&mut shadow)?;
+    }
+    work(&mut recorder)?;
+    Ok(recorder.finish().map(drop)?)
 }
 
 /// Replays a trace, with SKC's invariants checked on the device's results.
@@ -53,7 +86,18 @@ pub fn replay(
     catalog: &Catalog,
     options: &Options,
 ) -> Result<Report> {
-    Ok(skc_traces::replay(BufReader::new(trace), device, catalog, Some(&mut Ledger::default()), options)?)
+    replay_picturing(trace, device, catalog, options, None)
+}
+
+/// [`replay`], which also paints a picture with the pixels that the device gives.
+pub fn replay_picturing(
+    trace: impl Read,
+    device: &mut dyn Device,
+    catalog: &Catalog,
+    options: &Options,
+    picture: Option<&mut Picture>,
+) -> Result<Report> {
+    Ok(skc_traces::replay(BufReader::new(trace), device, catalog, Some(&mut Camera::new(picture)), options)?)
 }
 
 /// How the device did when it drew the whole picture by itself.
@@ -81,6 +125,8 @@ pub struct Recording<'a, T> {
     pub image: &'a Image,
     /// The trace.
     pub trace: T,
+    /// Whether a cross-check should keep the device's picture.
+    pub wants_picture: bool,
 }
 
 /// All that a cross-check found.
@@ -90,6 +136,9 @@ pub struct Crosscheck {
     pub replays: Vec<Report>,
     /// Nothing if a replay failed: a kernel known to be wrong is not let loose on its own output.
     pub alone: Option<Alone>,
+    /// If it was wanted: what the device drew alone, or else in the free replay.
+    #[serde(skip)]
+    pub picture: Picture,
 }
 
 impl Crosscheck {
@@ -100,21 +149,18 @@ impl Crosscheck {
         catalog: &Catalog,
         options: &Options,
     ) -> Result<Self> {
-        let mut replays = Vec::new();
+        let (mut replays, mut picture) = (Vec::new(), Picture::default());
         for &mode in if options.relaxed { &[Mode::Free][..] } else { &[Mode::Free, Mode::Pinned] } {
             recording.trace.rewind()?;
-            replays.push(replay(
-                &mut recording.trace,
-                device,
-                catalog,
-                &Options { mode, ..options.clone() },
-            )?);
+            let picture = (recording.wants_picture && mode == Mode::Free).then_some(&mut picture);
+            let options = Options { mode, ..options.clone() };
+            replays.push(replay_picturing(&mut recording.trace, device, catalog, &options, picture)?);
         }
         let passed = replays.iter().all(|report| report.verdict() != Verdict::Fail);
         let alone = passed
-            .then(|| recording.draw_alone(&mut StandIns { device, catalog }, options.relaxed))
+            .then(|| recording.draw_alone(&mut StandIns { device, catalog }, options.relaxed, &mut picture))
             .transpose()?;
-        Ok(Self { replays, alone })
+        Ok(Self { replays, alone, picture })
     }
 
     /// The first launch that went wrong.
@@ -136,10 +182,13 @@ impl Crosscheck {
 }
 
 impl<T> Recording<'_, T> {
-    fn draw_alone(&self, device: &mut dyn Device, relaxed: bool) -> Result<Alone> {
+    fn draw_alone(&self, device: &mut dyn Device, relaxed: bool, picture: &mut Picture) -> Result<Alone> {
         let (mut context, mut image) =
             (Context::new(device, self.config)?, Image::new(self.image.width(), self.image.height())?);
         self.work.draw(&mut context, &mut image)?;
+        if self.wants_picture {
+            *picture = Picture::from(&image);
+        }
         let differs =
             |a: [u8; 4], b: [u8; 4]| a != b && (!relaxed || colour_distance(a, b) > RELAXED_DISTANCE);
         let differing = || {

@@ -19,6 +19,7 @@ pub mod drawing;
 mod error;
 pub mod gen9;
 pub mod host;
+pub mod inspect;
 pub mod launch_file;
 mod stand_ins;
 pub mod stress;

@@ -1,12 +1,14 @@
 //! Declaring a block allocator, so that the machine can check its use.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Buffer;
 
 /// Blocks of equal size in one buffer, which kernels take and free with atomics.
 ///
 /// `B` is the buffer's type. Whenever the host or a plain store sets the counters, the pool starts afresh
 /// from what memory then says is free.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pool<B = Buffer> {
     /// The blocks, from the buffer's start to its end.
     pub blocks: B,
@@ -21,7 +23,7 @@ pub struct Pool<B = Buffer> {
 }
 
 /// How a [`Pool`] hands out blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Allocator<B = Buffer> {
     /// A ring of free ids. To take `n`, add `n` to `reads` and load that many slots from the old value
     /// on; to free, add to `writes` and store. The counters wrap at 32 bits.
@@ -47,7 +49,7 @@ pub enum Allocator<B = Buffer> {
 }
 
 /// The largest set of work-items that share a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Owner {
     Lane,
@@ -68,17 +70,19 @@ impl<B: Copy> Pool<B> {
         Ok(Pool { blocks: map(self.blocks)?, block_words, allocator, owner, write_once })
     }
 
-    pub(crate) fn counters(&self) -> B {
+    /// The buffer with the allocator's counters.
+    pub fn counters(&self) -> B {
         let (Allocator::Ring { counters, .. } | Allocator::Bump { counters, .. }) = self.allocator;
         counters
     }
 
-    pub(crate) fn ring(&self) -> Option<B> {
+    /// The ring of ids, if there is one.
+    pub fn ring(&self) -> Option<B> {
         if let Allocator::Ring { ids, .. } = self.allocator { Some(ids) } else { None }
     }
 
     /// The words of the allocator's counters; a bump allocator's twice.
-    pub(crate) fn counter_words(&self) -> [u32; 2] {
+    pub fn counter_words(&self) -> [u32; 2] {
         match self.allocator {
             Allocator::Ring { reads, writes, .. } => [reads, writes],
             Allocator::Bump { taken, .. } => [taken; 2],

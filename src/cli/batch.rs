@@ -9,9 +9,9 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
 use crate::outcome::{Ended, Failure, Outcome, Status, note};
-use crate::{files, worker};
+use crate::{files, page, worker};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct BatchOptions {
     /// Write a JUnit report, with a test for each input
     #[arg(long, value_name = "FILE")]
@@ -22,6 +22,11 @@ pub struct BatchOptions {
     /// Write each launch's device time as Chrome trace JSON, for Perfetto
     #[arg(long, value_name = "FILE")]
     chrome_trace: Option<PathBuf>,
+    /// Write a self-contained HTML page about the input; of several, about the first that fares worst
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    #[arg(skip)]
+    keeps_no_launches: bool,
 }
 
 /// The files, and those in the folders that have one of these extensions.
@@ -50,6 +55,10 @@ pub fn expand(inputs: &[PathBuf], extensions: &[&str]) -> Ended<Vec<PathBuf>> {
 }
 
 impl BatchOptions {
+    pub fn only_report(page: &Path) -> Self {
+        Self { report: Some(page.into()), keeps_no_launches: true, ..Self::default() }
+    }
+
     /// Runs a job for each name in a worker. `trace_of` tells where a job's trace is, given the shared folder.
     pub fn run(
         &self,
@@ -58,13 +67,23 @@ impl BatchOptions {
         work: impl FnMut(usize, &Path) -> Ended,
         trace_of: impl Fn(usize, &Path) -> PathBuf,
     ) -> Ended {
-        for output in self.junit.iter().chain(&self.chrome_trace) {
+        for output in self.junit.iter().chain(&self.chrome_trace).chain(&self.report) {
             names.iter().try_for_each(|name| files::refuse_to_overwrite(output, Path::new(name)))?;
         }
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut reported) = (Vec::new(), None::<Status>);
         worker::run(names.len(), timeout, work, |job, outcome, folder| {
             let trace = trace_of(job, folder);
-            let outcome = self.keep_bad_launch(job, &names[job], &trace, outcome).with("input", &names[job]);
+            let mut outcome =
+                self.keep_bad_launch(job, &names[job], &trace, outcome).with("input", &names[job]);
+            let picture = page::take_picture(folder);
+            let is_worst = reported.is_none_or(|worst| worst.or_worse(outcome.status()) != worst);
+            // Bad input leaves nothing to show.
+            let is_bad_input = outcome.status() == Status::NoVerdict && !outcome.get("error").is_null();
+            if let Some(path) = self.report.as_ref().filter(|_| is_worst && !is_bad_input && trace.exists()) {
+                reported = Some(outcome.status());
+                let written = page::write(path, &names[job], &trace, &outcome, picture);
+                outcome = written.err().into_iter().fold(outcome, Outcome::despite);
+            }
             if trace.starts_with(folder) {
                 // The folder goes at the end anyway; this only keeps it small.
                 let _ = fs::remove_file(trace);
@@ -80,10 +99,7 @@ impl BatchOptions {
     }
 
     fn keep_bad_launch(&self, job: usize, name: &str, trace: &Path, outcome: Outcome) -> Outcome {
-        let Some(launch) = ["first_mismatch", "failed_launch"]
-            .iter()
-            .find_map(|field| outcome.get(field)["launch"].as_u64())
-        else {
+        let Some(launch) = outcome.failed_launch().filter(|_| !self.keeps_no_launches) else {
             return outcome;
         };
         let beside = self.junit.as_ref().map_or(PathBuf::new(), |junit| junit.with_file_name(""));

@@ -18,7 +18,7 @@ use crate::outcome::{Ended, note};
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
 use crate::table::{self, Check};
-use crate::worker;
+use crate::{page, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Ended {
     inputs.extend(args.svg.is_empty().then_some(Input::BuiltIn));
     inputs.extend((0..args.random).map(|at| Input::Random(Stress { seed: seed.wrapping_add(at.into()) })));
     let (names, mut device) = (Vec::from_iter(inputs.iter().map(Input::name)), None);
-    let work = |job: usize, folder: &Path| check(args, &inputs[job], &trace_in(job, folder), &mut device);
+    let work = |job: usize, folder: &Path| check(args, &inputs[job], (job, folder), &mut device);
     args.batch.run(&names, args.device.timeout, work, trace_in)
 }
 
@@ -96,7 +96,8 @@ fn default_device(args: &Args) -> &'static str {
     }
 }
 
-fn check(args: &Args, input: &Input, trace: &Path, device: &mut Option<Tested>) -> Ended {
+fn check(args: &Args, input: &Input, (job, folder): (usize, &Path), device: &mut Option<Tested>) -> Ended {
+    let (trace, wants_picture) = (&trace_in(job, folder), args.batch.report.is_some());
     let (work, mut image, config) = input.load(&args.drawing)?;
     let (catalog, seed) = (args.sources.catalog()?, args.model.seed.unwrap_or(RECORDING_SEED));
     let Tested { opened, relaxed } = Tested::once(device, || {
@@ -107,13 +108,15 @@ fn check(args: &Args, input: &Input, trace: &Path, device: &mut Option<Tested>) 
     }
     worker::doing("recording");
     record(&*work, &mut image, config, seed, BufWriter::new(File::create(trace)?))?;
-    let mut recording = Recording { work: &*work, config, image: &image, trace: File::open(trace)? };
+    let mut recording =
+        Recording { work: &*work, config, image: &image, trace: File::open(trace)?, wants_picture };
     let (trace_bytes, options) = (
         trace.metadata()?.len(),
         Options { relaxed: *relaxed, progress: worker::replaying, ..Options::default() },
     );
     let once = || Ok(Crosscheck::run(&mut recording, opened.device(), &catalog, &options)?);
     let (found, repeats) = args.repeat.worst(once, Crosscheck::verdict)?;
+    page::leave_picture(folder, &found.picture)?;
 
     let mut checks = table::invariants(&found.replays);
     if let (Some(Alone { pool, .. }), Some(reclaim)) = (&found.alone, checks.last_mut())

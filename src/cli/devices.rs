@@ -103,10 +103,14 @@ impl DeviceOptions {
         self.device.as_deref().filter(|name| !name.is_empty())
     }
 
+    pub fn is_model(&self, default: &str) -> bool {
+        self.named().unwrap_or(default).eq_ignore_ascii_case(MODEL)
+    }
+
     /// Opens the named device, or else `default`. It never settles for another.
     pub fn open(&self, default: &str, model: skc::sim::Options) -> Ended<Opened> {
         let selector = self.named().unwrap_or(default);
-        if selector.eq_ignore_ascii_case(MODEL) {
+        if self.is_model(default) {
             return Ok(Opened::Model(Box::new(Model::new(model))));
         }
         let adapters = opencl::adapters();

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use crate::outcome::{Ended, Failure, Status};
+use crate::outcome::{Ended, Failure, Status, note};
 
 pub fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> skc::Result<T>) -> Ended<T> {
     fs::read(path)
@@ -38,6 +38,32 @@ pub fn write(
         .map_err(about)?;
     fill(draft.as_file())?;
     draft.persist(&target).map(drop).map_err(|error| about(error.error))
+}
+
+/// A recording that is killed or meets a fault stays, as an incomplete trace. So that it never costs an
+/// earlier file, it then has `.partial` added to its name.
+pub fn write_trace(
+    path: &Path,
+    input: Option<&Path>,
+    record: impl FnOnce(&mut dyn Write) -> Ended<()>,
+) -> Ended<()> {
+    let about = |error: std::io::Error| Failure::about(path, error);
+    let (draft, target) = match fs::canonicalize(path) {
+        Ok(target) if !target.is_file() => return write(path, input, record),
+        Ok(target) => (target.with_added_extension("partial"), target),
+        Err(_) if path.exists() => return write(path, input, record),
+        Err(_) => (path.into(), path.into()),
+    };
+    input
+        .iter()
+        .try_for_each(|input| refuse_to_overwrite(path, input).and(refuse_to_overwrite(&draft, input)))?;
+    let recorded = record(&mut BufWriter::new(File::create(&draft).map_err(about)?));
+    match recorded.as_ref().map_err(Failure::status) {
+        Ok(()) => fs::rename(&draft, target).map_err(about)?,
+        Err(Status::NoVerdict) => _ = fs::remove_file(&draft),
+        Err(_) => note(&format!("{} holds the launches before the failure", draft.display())),
+    }
+    recorded
 }
 
 pub fn refuse_to_overwrite(output: &Path, input: &Path) -> Ended<()> {

@@ -11,6 +11,7 @@ mod kernels;
 mod launch;
 mod options;
 mod outcome;
+mod page;
 mod record;
 mod render;
 mod replay;
@@ -19,6 +20,7 @@ mod self_test;
 mod sources;
 mod stats;
 mod table;
+mod trace;
 mod worker;
 
 use std::process::ExitCode;
@@ -53,6 +55,9 @@ enum Command {
     Run(run::Args),
     /// Run a drawing or launch under many schedules, and print the command that repeats a failure
     Explore(explore::Args),
+    /// Look into a trace
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// List the devices that --device can name, and test their drivers
     Devices(devices::DeviceOptions),
     /// List the kernels, with what they take on a device or on Gen9
@@ -69,6 +74,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Explore(args) => explore::run(&args),
+        Command::Trace(command) => trace::run(&command),
         Command::Devices(options) => self_test::list(&options),
         Command::Kernels(args) => kernels::run(&args),
     };

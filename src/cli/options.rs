@@ -61,6 +61,10 @@ impl Repeats {
 }
 
 impl Repeat {
+    pub fn count(&self) -> u32 {
+        self.count.get()
+    }
+
     pub fn is_repeating(&self) -> bool {
         self.count.get() > 1
     }

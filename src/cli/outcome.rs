@@ -73,6 +73,32 @@ impl Outcome {
         self.get("verdict").as_str().unwrap_or_default()
     }
 
+    /// The launch that differed, had a finding, or broke the device.
+    pub fn failed_launch(&self) -> Option<u64> {
+        ["first_mismatch", "failed_launch"].iter().find_map(|field| self.get(field)["launch"].as_u64())
+    }
+
+    /// Tells a reader of a trace whether there was more to it.
+    pub fn with_completeness(self, complete: bool) -> Self {
+        let note =
+            if complete { "" } else { "the trace is incomplete: it ends after its last whole record\n" };
+        self.with("complete", complete).with_text(note.into())
+    }
+
+    /// Adds each field of a struct.
+    pub fn with_all(self, fields: impl Serialize) -> Self {
+        let Value::Object(fields) = json!(fields) else { return self };
+        fields.into_iter().fold(self, |mut outcome, (name, value)| {
+            outcome.json[name] = value;
+            outcome
+        })
+    }
+
+    /// For a command that only looks: it has succeeded, but judged nothing.
+    pub fn without_verdict() -> Self {
+        Self { json: json!({}), ..Self::new(Status::Passed, None) }
+    }
+
     pub fn all_text(&self) -> String {
         if self.message.is_empty() { self.text.clone() } else { format!("{}\n{}", self.message, self.text) }
     }
@@ -157,6 +183,14 @@ pub type Ended<T = Outcome> = Result<T, Failure>;
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
         Self { status, message: message.into(), findings: Vec::new(), repeat: None }
+    }
+
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     /// Gives the command line that repeats the failure, and what it ran under.

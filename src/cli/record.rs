@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use skc::device::Model;
+use skc::crosscheck::{draw_and_release, record_on};
+use skc::device::Device;
 use skc::host::Config;
 use skc::launch_file::LaunchFile;
-use skc::traces::Recorder;
 
-use crate::devices::MODEL;
+use crate::devices::{DeviceOptions, MODEL};
 use crate::drawing::DrawingOptions;
-use crate::files;
 use crate::options::{ModelOptions, RECORDING_SEED};
-use crate::outcome::{Ended, Outcome, Status, note};
+use crate::outcome::{Ended, Status, note};
+use crate::sources::SourceOptions;
+use crate::{files, launch, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,9 +21,10 @@ pub struct Args {
     /// The trace to write, by custom with the extension .skct
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
-    /// Only the checked model records
-    #[arg(long, value_name = "D", value_parser = [MODEL], default_value = MODEL)]
-    device: String,
+    #[command(flatten)]
+    device: DeviceOptions,
+    #[command(flatten)]
+    sources: SourceOptions,
     #[command(flatten)]
     drawing: DrawingOptions,
     #[command(flatten)]
@@ -30,22 +32,33 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Ended {
+    if args.device.is_model(MODEL) {
+        record(args)
+    } else {
+        worker::run_one(args.device.timeout, |_| record(args))
+    }
+}
+
+fn record(args: &Args) -> Ended {
+    type Work = Box<dyn FnOnce(&mut dyn Device) -> skc::Result<()>>;
     let (input, seed) = (args.input.as_deref(), args.model.seed.unwrap_or(RECORDING_SEED));
-    let options = args.model.apply(true).seeded(seed);
-    if let Some(path) = input.filter(|path| crate::launch::is_launch(path)) {
-        let (launch, mut model) = (files::read(path, LaunchFile::read)?, Model::new(options));
-        files::write(&args.output, input, |out| {
-            let mut recorder = Recorder::new(&mut model, out, skc::kernels::LAYOUT_VERSION)?;
-            launch.run(&mut recorder)?;
-            Ok(recorder.finish().map(drop)?)
-        })?;
+    let (options, catalog) = (args.model.apply(true).seeded(seed), args.sources.catalog()?);
+    let work: Work = if let Some(path) = input.filter(|path| launch::is_launch(path)) {
+        let launch = files::read(path, LaunchFile::read)?;
+        Box::new(move |device| launch.run(device).map(drop))
     } else {
         let (drawing, mut image, config) = args.drawing.load(input, Config::ORIGINAL_COHORT)?;
-        files::write(&args.output, input, |out| {
-            Ok(skc::crosscheck::record(&drawing, &mut image, config, seed, out)?)
-        })?;
+        Box::new(move |device| draw_and_release(&drawing, &mut image, config, device))
+    };
+    let mut opened = args.device.open(MODEL, options)?;
+    if !args.sources.is_empty() {
+        opened.require_opencl("--source")?;
     }
+    let catalog = (!args.sources.is_empty()).then_some(&catalog);
+    files::write_trace(&args.output, input, |out| Ok(record_on(opened.device(), catalog, out, work)?))?;
+
     let bytes = std::fs::metadata(&args.output).map_or(0, |file| file.len());
-    note(&format!("{}: {:.1} MB, seed {seed}", args.output.display(), bytes as f64 / 1e6));
-    Ok(Outcome::new(Status::Passed, Some(&args.device)).with("trace_bytes", bytes))
+    let schedule = if opened.is_model() { format!("seed {seed}") } else { opened.describe() };
+    note(&format!("{}: {:.1} MB, {schedule}", args.output.display(), bytes as f64 / 1e6));
+    Ok(opened.outcome(Status::Passed).with("trace_bytes", bytes))
 }

@@ -5,21 +5,31 @@ use std::io::{BufReader, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use skc::traces::{self, Catalog, Mode, Report};
+use skc::crosscheck::replay_picturing;
+use skc::inspect::Picture;
+use skc::traces::{self, Catalog, Launches, Mode};
 
 use crate::batch::{self, BatchOptions};
-use crate::devices::DeviceOptions;
+use crate::devices::{DeviceOptions, Opened};
 use crate::options::{ModelOptions, Repeat, parse_range};
 use crate::outcome::{Ended, Failure};
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
-use crate::{table, worker};
+use crate::{page, table, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Traces from `skc record`, or folders of them
     #[arg(required = true)]
     trace: Vec<PathBuf>,
+    #[command(flatten)]
+    replay: ReplayOptions,
+    #[command(flatten)]
+    batch: BatchOptions,
+}
+
+#[derive(clap::Args)]
+pub struct ReplayOptions {
     /// Make each atomic return its recorded value, and require the same bytes
     #[arg(long)]
     pinned: bool,
@@ -33,50 +43,78 @@ pub struct Args {
     #[arg(long)]
     trust: bool,
     #[command(flatten)]
-    device: DeviceOptions,
+    pub device: DeviceOptions,
     #[command(flatten)]
-    model: ModelOptions,
+    pub model: ModelOptions,
     #[command(flatten)]
     sources: SourceOptions,
     #[command(flatten)]
-    repeat: Repeat,
-    #[command(flatten)]
-    batch: BatchOptions,
+    pub repeat: Repeat,
 }
 
 pub fn run(args: &Args) -> Ended {
-    let (traces, mut device) = (batch::expand(&args.trace, &["skct"])?, None);
-    let names = Vec::from_iter(traces.iter().map(|trace| trace.display().to_string()));
-    args.batch.run(
-        &names,
-        args.device.timeout,
-        |job, _| check(args, &traces[job], &mut device),
-        |job, _| traces[job].clone(),
-    )
+    args.replay.run(&batch::expand(&args.trace, &["skct"])?, &args.batch, "gpu")
 }
 
-fn check(args: &Args, trace: &Path, device: &mut Option<Tested>) -> Ended {
-    let mut file = File::open(trace).map_err(|error| Failure::about(trace, error))?;
-    traces::verify(BufReader::new(&file)).map_err(|error| Failure::about(trace, error))?;
-    let catalog =
-        Catalog { recorded_source: args.recorded_source, trust: args.trust, ..args.sources.catalog()? };
-    let Tested { opened, relaxed } =
-        Tested::once(device, || args.device.open("gpu", args.model.apply(true)))?;
-    for (option, used) in
-        [("--source", !args.sources.is_empty()), ("--recorded-source", args.recorded_source)]
-    {
-        if used {
-            opened.require_opencl(option)?;
-        }
+impl ReplayOptions {
+    pub fn run(&self, traces: &[PathBuf], batch: &BatchOptions, default_device: &str) -> Ended {
+        let (names, mut device) =
+            (Vec::from_iter(traces.iter().map(|trace| trace.display().to_string())), None);
+        let work = |job: usize, folder: &Path| {
+            let about = |error: skc::Error| Failure::about(&traces[job], error);
+            let file = File::open(&traces[job]).map_err(|error| about(error.into()))?;
+            traces::verify(BufReader::new(&file)).map_err(|error| about(error.into()))?;
+            let (opened, catalog, options) = self.prepare(&mut device, default_device)?;
+            check(file, opened, (&catalog, &options), &self.repeat, batch.report.as_ref().map(|_| folder))
+        };
+        batch.run(&names, self.device.timeout, work, |job, _| traces[job].clone())
     }
-    let (mode, launches) =
-        (if args.pinned { Mode::Pinned } else { Mode::Free }, args.launches.clone().unwrap_or(0..u64::MAX));
-    let options = traces::Options { mode, launches, relaxed: *relaxed, progress: worker::replaying };
+
+    /// Opens and tests the device, unless that has been done. Call this in a worker.
+    pub fn prepare<'a>(
+        &self,
+        device: &'a mut Option<Tested>,
+        default_device: &str,
+    ) -> Ended<(&'a mut Opened, Catalog, traces::Options)> {
+        let catalog =
+            Catalog { recorded_source: self.recorded_source, trust: self.trust, ..self.sources.catalog()? };
+        let Tested { opened, relaxed } =
+            Tested::once(device, || self.device.open(default_device, self.model.apply(true)))?;
+        for (option, used) in
+            [("--source", !self.sources.is_empty()), ("--recorded-source", self.recorded_source)]
+        {
+            if used {
+                opened.require_opencl(option)?;
+            }
+        }
+        let options = traces::Options {
+            mode: if self.pinned { Mode::Pinned } else { Mode::Free },
+            launches: self.launches.clone().map_or(Launches::ALL, Launches::Range),
+            stop_early: false,
+            relaxed: *relaxed,
+            progress: worker::replaying,
+        };
+        Ok((opened, catalog, options))
+    }
+}
+
+/// The device's picture is left in the folder, if there is one.
+fn check(
+    mut file: File,
+    opened: &mut Opened,
+    (catalog, options): (&Catalog, &traces::Options),
+    repeat: &Repeat,
+    folder: Option<&Path>,
+) -> Ended {
     let once = || {
         file.rewind()?;
-        Ok(skc::crosscheck::replay(&file, opened.device(), &catalog, &options)?)
+        let mut picture = Picture::default();
+        let report =
+            replay_picturing(&file, opened.device(), catalog, options, folder.and(Some(&mut picture)))?;
+        Ok((report, picture))
     };
-    let (report, repeats) = args.repeat.worst(once, Report::verdict)?;
+    let ((report, picture), repeats) = repeat.worst(once, |(report, _)| report.verdict())?;
+    folder.map_or(Ok(()), |folder| page::leave_picture(folder, &picture))?;
 
     let reports = std::slice::from_ref(&report);
     let checks = table::invariants(reports);

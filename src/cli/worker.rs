@@ -84,6 +84,13 @@ pub fn run(
     Ok(())
 }
 
+/// Runs one job in a child.
+pub fn run_one(timeout: Duration, mut work: impl FnMut(&Path) -> Ended) -> Ended {
+    let mut only = None;
+    run(1, timeout, |_, folder| work(folder), |_, outcome, _| only = Some(outcome))?;
+    Ok(only.expect("every job has an outcome"))
+}
+
 struct Worker {
     child: Child,
     messages: Receiver<Message>,
@@ -127,7 +134,9 @@ impl Worker {
             };
             break Failure::new(Status::DeviceTrouble, format!("the driver {fate} in {what}")).into();
         };
-        match launch.filter(|_| outcome.status() == Status::DeviceTrouble) {
+        match launch
+            .filter(|_| outcome.status() == Status::DeviceTrouble || outcome.get("findings")[0].is_object())
+        {
             Some((launch, kernel)) => {
                 outcome.with("failed_launch", serde_json::json!({ "launch": launch, "kernel": kernel }))
             }

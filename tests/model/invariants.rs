@@ -33,7 +33,8 @@ fn violation(kernel: &str, buffer: &str, edit: impl Fn(&mut [u32])) -> (&'static
 
     let mut writer = Writer::new(Vec::new()).unwrap();
     records.iter().for_each(|record| writer.write(record).unwrap());
-    let nothing_on_device = skc::traces::Options { launches: 0..0, ..Default::default() };
+    let nothing_on_device =
+        skc::traces::Options { launches: skc::traces::Launches::Range(0..0), ..Default::default() };
     let (trace, mut model) = (writer.finish().unwrap(), Model::new(Options::checked()));
     let report = crosscheck::replay(&trace[..], &mut model, &skc::catalog(), &nothing_on_device).unwrap();
     assert_eq!(report.verdict(), Verdict::Fail);

@@ -12,6 +12,7 @@ mod device_layer;
 mod opencl;
 mod opencl_c;
 mod pipelines;
+mod traces;
 
 use std::path::{Path, PathBuf};
 
@@ -76,6 +77,7 @@ fn main() -> std::process::ExitCode {
     opencl::add(&mut suite);
     device_layer::add(&mut suite);
     pipelines::add(&mut suite);
+    traces::add(&mut suite);
     broken_twins::add(&mut suite);
     opencl_c::add(&mut suite);
     corpus::add(&mut suite);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use skc_device::{Descriptor, Program, Shaper, Signature};
+use skc_device::{Descriptor, Program};
 
 use crate::{Error, Result};
 
@@ -57,24 +57,18 @@ impl Catalog {
         Some(Descriptor { program: program.clone(), port: None, ..kernel.clone() })
     }
 
-    pub(crate) fn resolve(
-        &self,
-        signature: Signature,
-        program: &Arc<Program>,
-        layout_version: u32,
-    ) -> Result<(Arc<Descriptor>, Origin)> {
-        let name = signature.name.clone();
+    /// The known kernel with a recorded one's name, arguments and layouts.
+    pub fn fitting(&self, recorded: &Descriptor, layout_version: u32) -> Option<&Arc<Descriptor>> {
+        let fits = |kernel: &&Arc<Descriptor>| kernel.signature == recorded.signature;
+        self.kernels.iter().find(fits).filter(|_| layout_version == self.layout_version)
+    }
+
+    /// What runs for a trace's kernel.
+    pub fn resolve(&self, recorded: &Descriptor, layout_version: u32) -> Result<(Arc<Descriptor>, Origin)> {
+        let (name, program) = (recorded.name(), &recorded.program);
         let known = self.kernels.iter().find(|kernel| kernel.name() == name);
-        let fits =
-            known.filter(|kernel| kernel.signature == signature && layout_version == self.layout_version);
-        let meaning = fits.and_then(|kernel| kernel.meaning);
-        let recorded = Descriptor {
-            signature,
-            port: None,
-            program: program.clone(),
-            shaper: Shaper::PerSubgroup,
-            meaning,
-        };
+        let fits = self.fitting(recorded, layout_version);
+        let recorded = Descriptor { meaning: fits.and_then(|kernel| kernel.meaning), ..recorded.clone() };
 
         if let Some(stand_in) = self.with_stand_in(&recorded) {
             let file = stand_in.program.name.clone();

@@ -1,91 +1,79 @@
 //! Cutting one launch out of a trace.
 
 use std::io::{Read, Write};
+use std::sync::Arc;
 
-use skc_device::{Buffer, Patch};
+use skc_device::{Buffer, Command, Descriptor, Device, Launch, Patch, Pool};
 
-use crate::mirror::Mirror;
-use crate::{Error, LaunchRecord, Reader, Record, Result, Words, Writer};
+use crate::{Cursor, LaunchRecord, Preamble, Record, Result, Words, Writer};
+
+/// One launch with all that it needs.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// Who recorded it.
+    pub preamble: Preamble,
+    /// Its kernel, with the recorded source.
+    pub kernel: Arc<Descriptor>,
+    /// Its buffers, each with its name and the words that had been written before the launch.
+    pub buffers: Vec<(Buffer, String, Patch)>,
+    /// The pool, if the launch has all its buffers.
+    pub pool: Option<Pool<Buffer>>,
+    /// The launch and its effects.
+    pub launch: LaunchRecord,
+}
+
+impl Excerpt {
+    /// Cuts out a launch, counted from 0. Damage anywhere in the trace is an error.
+    pub fn cut(trace: impl Read, number: u64) -> Result<Self> {
+        let mut cursor = Cursor::new(trace)?;
+        let launch = cursor.seek(number)?;
+        cursor.toggle(&launch);
+        cursor.verify_rest()?;
+        let memory = cursor.memory();
+        let contents =
+            |(_, buffer)| (buffer, memory.name(buffer).into(), Patch::of_written(memory.get(buffer)));
+        let is_bound = |buffer| launch.written_to(buffer).map(|_| buffer).ok_or(());
+        Ok(Self {
+            preamble: cursor.preamble().clone(),
+            kernel: cursor.kernel(&launch).clone(),
+            buffers: launch.buffers().map(contents).collect(),
+            pool: cursor.pool().and_then(|pool| pool.try_map(is_bound).ok()),
+            launch: LaunchRecord { kernel: 0, ..launch },
+        })
+    }
+
+    /// Writes it as a complete trace.
+    pub fn write(&self, out: impl Write) -> Result<()> {
+        let mut writer = Writer::new(out)?;
+        writer.write(&Record::Preamble(self.preamble.clone()))?;
+        writer.write(&Record::Program((*self.kernel.program).clone()))?;
+        writer.write(&Record::Kernel(self.kernel.signature.clone(), 0))?;
+        for (buffer, name, words) in &self.buffers {
+            writer.write(&Record::CreateBuffer(*buffer, name.clone()))?;
+            writer.write(&Record::Write(*buffer, Words(words.clone())))?;
+        }
+        self.pool.iter().try_for_each(|pool| writer.write(&Record::Pool(*pool)))?;
+        writer.write(&Record::Launch(self.launch.clone()))?;
+        Ok(writer.finish().map(drop)?)
+    }
+
+    /// Runs `kernel` on its inputs, on a device that is done with afterwards.
+    pub fn run(&self, kernel: &Arc<Descriptor>, device: &mut dyn Device) -> Result<()> {
+        let (queue, mut args) = (device.create_queue()?, self.launch.args.clone());
+        for (recorded, name, patch) in &self.buffers {
+            let buffer = device.create_buffer(name, recorded.words)?;
+            device.enqueue(queue, Command::Write { buffer, patch: patch.clone() }, &[])?;
+            let places =
+                args.iter_mut().zip(&self.launch.args).filter(|(_, arg)| arg.buffer() == Some(*recorded));
+            places.for_each(|(place, _)| *place = buffer.into());
+        }
+        let launch = Launch { kernel: kernel.clone(), grid: self.launch.grid, args };
+        let event = device.enqueue(queue, Command::Launch(launch), &[])?;
+        Ok(device.wait(event).map(drop)?)
+    }
+}
 
 /// Writes a complete trace of one launch, counted from 0, with its buffers as it found them.
 pub fn extract(trace: impl Read, launch: u64, out: impl Write) -> Result<()> {
-    let (mut reader, mut mirror, mut launches) = (Reader::new(trace)?, Mirror::default(), 0);
-    let (mut preamble, mut programs, mut kernels) = (None, Vec::new(), Vec::new());
-    while let Some(record) = reader.next() {
-        match record? {
-            record @ Record::Preamble(_) => preamble = Some(record),
-            record @ Record::Program(_) => programs.push(record),
-            Record::Kernel(signature, program) => kernels.push((signature, program as usize)),
-            Record::Launch(wanted) if launches == launch => {
-                let kernel = kernels.get(wanted.kernel as usize);
-                let head = kernel.and_then(|(signature, program)| {
-                    Some([preamble?, programs.get(*program)?.clone(), Record::Kernel(signature.clone(), 0)])
-                });
-                let records = head
-                    .zip(set_up(&mirror, &wanted))
-                    .ok_or_else(|| reader.damaged("a launch of something unknown"))?;
-                let mut writer = Writer::new(out)?;
-                let launch = Record::Launch(LaunchRecord { kernel: 0, ..wanted });
-                records
-                    .0
-                    .iter()
-                    .chain(&records.1)
-                    .chain([&launch])
-                    .try_for_each(|record| writer.write(record))?;
-                return Ok(writer.finish().map(drop)?);
-            }
-            record => {
-                launches += u64::from(matches!(record, Record::Launch(_)));
-                follow(&mut mirror, record)
-                    .ok_or_else(|| reader.damaged("a record that does not fit its buffer"))?;
-            }
-        }
-    }
-    Err(Error::Refused(format!("the trace has no launch {launch}: it has {launches}")))
-}
-
-fn set_up(mirror: &Mirror, launch: &LaunchRecord) -> Option<Vec<Record>> {
-    let mut buffers: Vec<Buffer> = launch.args.iter().filter_map(|arg| arg.buffer()).collect();
-    buffers.sort_by_key(|buffer| buffer.id);
-    buffers.dedup();
-    let records = |buffer| {
-        let (name, words) = mirror.find(buffer)?;
-        Some([
-            Record::CreateBuffer(buffer, name.into()),
-            Record::Write(buffer, Words(Patch::of_written(words))),
-        ])
-    };
-    Some(buffers.into_iter().map(records).collect::<Option<Vec<_>>>()?.into_flattened())
-}
-
-fn follow(mirror: &mut Mirror, record: Record) -> Option<()> {
-    let apply = |mirror: &mut Mirror, buffer, patch: &Patch| {
-        (mirror.find(buffer)?.1.len() >= patch.end()).then(|| patch.apply(mirror.get_mut(buffer)))
-    };
-    match record {
-        Record::CreateBuffer(buffer, name) => {
-            Buffer::check_length(&name, buffer.words).ok().map(|()| mirror.create(buffer, &name))
-        }
-        Record::ReleaseBuffer(buffer) => mirror.find(buffer).is_some().then(|| mirror.release(buffer)),
-        Record::Write(buffer, words) => apply(mirror, buffer, &words.0),
-        Record::Fill(buffer, run, value) => mirror
-            .find(buffer)
-            .is_some()
-            .then(|| mirror.get_mut(buffer))?
-            .get_mut(run.range())
-            .map(|words| words.fill(value)),
-        Record::Copy(from, run, to, offset) => {
-            let words = mirror.find(from)?.1.get(run.range())?.to_vec();
-            apply(mirror, to, &Patch::at(offset, words))
-        }
-        Record::Launch(launch) => {
-            let mut written = launch
-                .args
-                .iter()
-                .zip(&launch.written)
-                .filter_map(|(arg, words)| Some((arg.buffer()?, words)));
-            written.try_for_each(|(buffer, words)| apply(mirror, buffer, &words.0))
-        }
-        _ => Some(()),
-    }
+    Excerpt::cut(trace, launch)?.write(out)
 }

@@ -79,15 +79,25 @@ pub struct Reader<R: Read> {
     frame_offset: u64,
     ended: bool,
     complete: bool,
+    decompressor: zstd::bulk::Decompressor<'static>,
 }
 
 impl<R: Read> Reader<R> {
     /// Reads the header.
     pub fn new(input: R) -> Result<Self> {
-        let mut reader = Self { input, offset: 0, frame_offset: 0, ended: false, complete: false };
+        let decompressor = zstd::bulk::Decompressor::new()?;
+        let mut reader =
+            Self { input, offset: 0, frame_offset: 0, ended: false, complete: false, decompressor };
         let start = reader.bytes(16)?;
-        if start.is_empty() || !start.starts_with(&MAGIC[..start.len().min(8)]) {
-            return Err(Error::NotATrace);
+        if !start.starts_with(&MAGIC[..start.len().min(8)]) {
+            // If the checksum fits our own magic, this was a trace once.
+            let is_ours =
+                start.len() == 16 && crc32fast::hash(&[&MAGIC, &start[8..12]].concat()) == word(&start, 3);
+            return Err(if is_ours {
+                reader.damaged("the header's first 8 bytes have changed")
+            } else {
+                Error::NotATrace
+            });
         }
         match reader.checked(start, 12)? {
             Some(header) if word(&header, 2) != FORMAT_VERSION => {
@@ -101,6 +111,11 @@ impl<R: Read> Reader<R> {
     /// Whether the records so far ended with the index. Meaningful once there are no more.
     pub fn is_complete(&self) -> bool {
         self.complete
+    }
+
+    pub(crate) fn verify_rest(&mut self) -> Result<bool> {
+        while self.frame()?.is_some() {}
+        Ok(self.complete)
     }
 
     /// An error about the latest record.
@@ -150,8 +165,10 @@ impl<R: Read> Reader<R> {
         Ok(Some(Frame { packed, plain_len: word(&head, 1) as usize }))
     }
 
-    fn decode(&self, frame: &Frame) -> Result<Record> {
-        let plain = zstd::bulk::decompress(&frame.packed, frame.plain_len.min(MAX_RECORD))
+    fn decode(&mut self, frame: &Frame) -> Result<Record> {
+        let plain = self
+            .decompressor
+            .decompress(&frame.packed, frame.plain_len.min(MAX_RECORD))
             .map_err(|error| self.damaged(error))?;
         let (record, _) = bincode::serde::borrow_decode_from_slice(&plain, ENCODING)
             .map_err(|error| self.damaged(error))?;
@@ -169,9 +186,7 @@ impl<R: Read> Iterator for Reader<R> {
 
 /// Checks every checksum without decoding anything. Returns whether the trace is complete.
 pub fn verify(input: impl Read) -> Result<bool> {
-    let mut reader = Reader::new(input)?;
-    while reader.frame()?.is_some() {}
-    Ok(reader.complete)
+    Reader::new(input)?.verify_rest()
 }
 
 fn word(bytes: &[u8], index: usize) -> u32 {

@@ -2,37 +2,50 @@
 
 use std::collections::BTreeMap;
 
-use skc_device::{Arg, Buffer, Grid, Memory, Outcome, Signature, UNWRITTEN, Value};
+use skc_device::{Arg, Buffer, Grid, Memory, Outcome, Run, Signature, UNWRITTEN, Value};
 
+use crate::Record;
+
+/// A trace's live buffers. Methods that return no `Option` need a live buffer.
 #[derive(Default)]
 pub struct Mirror {
     /// By the trace's id, so the newest comes last.
     buffers: BTreeMap<u32, (String, Vec<u32>)>,
 }
 
-/// Methods that take a buffer need a live one.
 impl Mirror {
-    pub fn create(&mut self, buffer: Buffer, name: &str) {
-        self.buffers.insert(buffer.id, (name.into(), vec![UNWRITTEN; buffer.words as usize]));
-    }
-
-    pub fn release(&mut self, buffer: Buffer) {
-        self.buffers.remove(&buffer.id);
-    }
-
     /// A buffer's name and words, if it is live.
     pub fn find(&self, buffer: Buffer) -> Option<(&str, &[u32])> {
-        self.buffers.get(&buffer.id).map(|(name, words)| (name.as_str(), words.as_slice()))
+        let (name, words) = self.buffers.get(&buffer.id)?;
+        (words.len() == buffer.words as usize).then_some((name, words))
     }
 
+    /// The newest live buffer with this name.
+    pub fn named(&self, name: &str) -> Option<Buffer> {
+        let (&id, (_, words)) = self.buffers.iter().rfind(|(_, (known, _))| known == name)?;
+        Some(Buffer { id, words: words.len() as u32 })
+    }
+
+    /// The live buffers' names, oldest first.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.buffers.values().map(|(name, _)| name.as_str())
+    }
+
+    /// A buffer's name.
+    pub fn name(&self, buffer: Buffer) -> &str {
+        &self.buffers[&buffer.id].0
+    }
+
+    /// A buffer's words.
     pub fn get(&self, buffer: Buffer) -> &[u32] {
         &self.buffers[&buffer.id].1
     }
 
-    pub fn get_mut(&mut self, buffer: Buffer) -> &mut [u32] {
+    pub(crate) fn get_mut(&mut self, buffer: Buffer) -> &mut [u32] {
         &mut self.buffers.get_mut(&buffer.id).expect("a known buffer").1
     }
 
+    /// A launch's arguments as they are now.
     pub fn outcome<'a>(&'a self, signature: &'a Signature, grid: Grid, args: &[Arg]) -> Outcome<'a> {
         let value = |arg: &Arg| match *arg {
             Arg::Buffer(buffer) => Value::Words(self.get(buffer)),
@@ -40,10 +53,50 @@ impl Mirror {
         };
         Outcome { signature, grid, values: args.iter().map(value).collect() }
     }
+
+    /// Requires a live buffer of at least this many words.
+    pub(crate) fn check(&self, buffer: Buffer, words: usize) -> Result<(), String> {
+        self.find(buffer).ok_or_else(|| format!("there is no buffer {}", buffer.id))?;
+        buffer.check_range(0, words).map_err(|error| error.to_string())
+    }
+
+    /// Does what a record of the host's says, or tells why it makes no sense.
+    pub(crate) fn follow(&mut self, record: &Record) -> Result<(), String> {
+        match *record {
+            Record::CreateBuffer(buffer, ref name) => {
+                Buffer::check_length(name, buffer.words).map_err(|error| error.to_string())?;
+                let new = (name.clone(), vec![UNWRITTEN; buffer.words as usize]);
+                if self.buffers.insert(buffer.id, new).is_some() {
+                    return Err(format!("buffer {} is created twice", buffer.id));
+                }
+            }
+            Record::ReleaseBuffer(buffer) => {
+                self.check(buffer, 0)?;
+                self.buffers.remove(&buffer.id);
+            }
+            Record::Write(buffer, ref words) => {
+                self.check(buffer, words.0.end())?;
+                words.0.apply(self.get_mut(buffer));
+            }
+            Record::Fill(buffer, run, value) => {
+                self.check(buffer, run.range().end)?;
+                self.get_mut(buffer)[run.range()].fill(value);
+            }
+            Record::Copy(from, _, to, _) if from.id == to.id => return Err("a copy needs two buffers".into()),
+            Record::Copy(from, run, to, start) => {
+                let target = Run { start, ..run }.range();
+                self.check(from, run.range().end).and(self.check(to, target.end))?;
+                let words = self.get(from)[run.range()].to_vec();
+                self.get_mut(to)[target].copy_from_slice(&words);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
 }
 
 impl Memory for Mirror {
     fn words(&self, name: &str) -> &[u32] {
-        self.buffers.values().rfind(|(known, _)| known == name).map_or(&[], |(_, words)| words)
+        self.named(name).map_or(&[], |buffer| self.get(buffer))
     }
 }

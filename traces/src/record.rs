@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use bytemuck::TransparentWrapper;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use skc_device::{Arg, AtomicCall, Buffer, Grid, Patch, Program, Run, Signature};
+use skc_device::{Arg, AtomicCall, Buffer, Grid, Patch, Pool, Program, Run, Signature};
 
 /// Who made a trace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +40,8 @@ pub enum Record {
     Checkpoint(String),
     /// The last record: the offset of each launch's frame in the file.
     Index(Vec<u64>),
+    /// A block pool, in place of any earlier one.
+    Pool(Pool<Buffer>),
 }
 
 /// A launch and its effects.
@@ -60,8 +63,32 @@ pub struct LaunchRecord {
     pub abandoned: bool,
 }
 
+impl LaunchRecord {
+    /// Each buffer once, with the position of the first argument that it is bound to.
+    pub fn buffers(&self) -> impl Iterator<Item = (usize, Buffer)> {
+        let first_bindings = self.args.iter().enumerate().filter(|&(at, arg)| !self.args[..at].contains(arg));
+        first_bindings.filter_map(|(at, arg)| Some((at, arg.buffer()?)))
+    }
+
+    /// By argument: the words that it wrote.
+    pub fn patches(&self) -> &[Patch] {
+        Words::peel_slice(&self.written)
+    }
+
+    /// What it wrote to a buffer, if it has that one.
+    pub fn written_to(&self, buffer: Buffer) -> Option<&Patch> {
+        Some(&self.written[self.args.iter().position(|arg| arg.buffer() == Some(buffer))?].0)
+    }
+
+    /// Whether its results cannot depend on the order of atomics.
+    pub fn is_ordered(&self) -> bool {
+        self.atomics.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
 /// A patch as a trace stores it: its runs, then its words as little-endian bytes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, TransparentWrapper)]
+#[repr(transparent)]
 pub struct Words(pub Patch);
 
 #[derive(Serialize, Deserialize)]

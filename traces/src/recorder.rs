@@ -5,16 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skc_device::{
-    AtomicCall, Buffer, Command, Descriptor, Device, Event, Launch, Observation, Pool, Queue, Result, Run,
+    AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Launch, Observation, Pool, Queue, Result,
+    Run,
 };
 
-use crate::{LaunchRecord, Preamble, Record, Words, Writer};
+use crate::stage::Stage;
+use crate::{LaunchRecord, Preamble, Record, Words, Writer, shadow};
 
 /// Wraps a device, and records every buffer, transfer and launch. Each launch is observed, and so runs
 /// at once and alone.
 pub struct Recorder<'d, W: Write> {
     device: &'d mut dyn Device,
     writer: Writer<W>,
+    shadow: Option<Stage<'d>>,
     own_queue: Queue,
     kernels: Vec<Arc<Descriptor>>,
     /// The program number of each kernel.
@@ -30,9 +33,22 @@ impl<'d, W: Write> Recorder<'d, W> {
             own_queue: device.create_queue()?,
             device,
             writer,
+            shadow: None,
             kernels: Vec::new(),
             programs: Vec::new(),
         })
+    }
+
+    /// For a device that shows only changed words: a new checked model runs each launch too, and tells which
+    /// words it writes. The values are always the device's. Call this before any other.
+    pub fn with_shadow(mut self, model: &'d mut dyn Device) -> Result<Self> {
+        self.shadow = Some(Stage::new(model)?);
+        Ok(self)
+    }
+
+    fn record(&mut self, record: Record) -> Result<()> {
+        self.writer.write(&record)?;
+        self.shadow.as_mut().map_or(Ok(()), |shadow| shadow.follow(record))
     }
 
     /// Completes the trace. Without this it opens as incomplete.
@@ -57,7 +73,15 @@ impl<'d, W: Write> Recorder<'d, W> {
         Ok(self.kernels.len() as u32 - 1)
     }
 
-    fn record_launch(&mut self, launch: &Launch, observation: Observation) -> Result<()> {
+    fn record_launch(&mut self, launch: &Launch, mut observation: Observation) -> Result<()> {
+        if let Some(trespass) = observation.trespass {
+            let (kernel, buffer) =
+                (launch.kernel.name(), &launch.kernel.signature.parameters[trespass.parameter].name);
+            let error = format!("a write outside its buffer, to {buffer}[{}]", trespass.word);
+            return Err(Error::Call { call: format!("the launch of {kernel}"), error });
+        }
+        // A model that cannot follow, perhaps because the device has gone wrong, must not stop the capture.
+        self.shadow.take_if(|model| shadow::complete(model, launch, &mut observation).is_err());
         let mut status = [0];
         if let Some(at) = launch.kernel.signature.status
             && let Some(buffer) = launch.args.get(at.parameter).and_then(|arg| arg.buffer())
@@ -84,13 +108,13 @@ impl<W: Write> Device for Recorder<'_, W> {
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         let buffer = self.device.create_buffer(name, words)?;
-        self.writer.write(&Record::CreateBuffer(buffer, name.into()))?;
+        self.record(Record::CreateBuffer(buffer, name.into()))?;
         Ok(buffer)
     }
 
     fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
         self.device.release_buffer(buffer)?;
-        Ok(self.writer.write(&Record::ReleaseBuffer(buffer))?)
+        self.record(Record::ReleaseBuffer(buffer))
     }
 
     fn create_queue(&mut self) -> Result<Queue> {
@@ -114,7 +138,7 @@ impl<W: Write> Device for Recorder<'_, W> {
             Command::Copy { from, to, len } => Record::Copy(from.0, Run { start: from.1, len }, to.0, to.1),
         };
         let event = self.device.enqueue(queue, command, waits)?;
-        self.writer.write(&record)?;
+        self.record(record)?;
         Ok(event)
     }
 
@@ -133,7 +157,8 @@ impl<W: Write> Device for Recorder<'_, W> {
     }
 
     fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
-        self.device.declare_pool(pool)
+        self.device.declare_pool(pool)?;
+        self.record(Record::Pool(pool))
     }
 
     fn expect_full_pools(&mut self) -> Result<()> {

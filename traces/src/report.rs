@@ -2,10 +2,13 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use skc_device::Tally;
 
 use crate::{Mode, Origin};
+
+pub(crate) const NO_RULE: &str = "some launches differ, and have no rule for comparison";
+pub(crate) const NOTHING_COMPARED: &str = "no launch was compared";
 
 /// The bottom line. The worse of two verdicts is the greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -19,14 +22,24 @@ pub enum Verdict {
     Fail,
 }
 
+impl Verdict {
+    pub(crate) fn of(has_mismatch: bool, has_doubt: bool) -> Self {
+        match (has_mismatch, has_doubt) {
+            (true, _) => Self::Fail,
+            (false, true) => Self::Inconclusive,
+            (false, false) => Self::Pass,
+        }
+    }
+}
+
 /// Where a replay first went wrong in some way.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mismatch {
     /// The launch, counted from 0. For a fault found by a sweep, the one before it.
     pub launch: u64,
     /// Its kernel.
     pub kernel: String,
-    /// The buffer, by its parameter's name.
+    /// The buffer, by its parameter's name. Empty if the launch as a whole differs.
     pub buffer: String,
     /// The word; outside the buffer for a write into its guard band.
     pub word: i64,
@@ -39,6 +52,9 @@ pub struct Mismatch {
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { launch, kernel, buffer, word, field, detail } = self;
+        if buffer.is_empty() {
+            return write!(f, "launch {launch} ({kernel}): {detail}");
+        }
         write!(f, "launch {launch} ({kernel}), {buffer}[{word}] ({field}): {detail}")
     }
 }
@@ -126,9 +142,9 @@ impl Report {
         if !self.complete {
             Some("the trace is incomplete")
         } else if self.kernels.iter().any(|kernel| kernel.not_judged > 0) {
-            Some("some launches differ, and have no rule for comparison")
+            Some(NO_RULE)
         } else if self.kernels.iter().all(|kernel| kernel.launches() == 0) {
-            Some("no launch was compared")
+            Some(NOTHING_COMPARED)
         } else {
             None
         }
@@ -136,10 +152,6 @@ impl Report {
 
     /// The bottom line.
     pub fn verdict(&self) -> Verdict {
-        match (&self.first_mismatch, self.doubt()) {
-            (Some(_), _) => Verdict::Fail,
-            (None, Some(_)) => Verdict::Inconclusive,
-            (None, None) => Verdict::Pass,
-        }
+        Verdict::of(self.first_mismatch.is_some(), self.doubt().is_some())
     }
 }

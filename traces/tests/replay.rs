@@ -100,7 +100,8 @@ fn faults_fail_each_launch_on_its_own() {
 #[test]
 fn a_range_replays_only_its_launches_and_an_empty_one_is_no_pass() {
     let catalog = Catalog::new(vec![descriptor(CORRECT, Some(ANY_ORDER), "")], 1);
-    let play = |launches| {
+    let play = |range| {
+        let launches = skc_traces::Launches::Range(range);
         replay(&trace()[..], &mut model(2), &catalog, None, &Options { launches, ..Options::default() })
             .unwrap()
     };
@@ -112,7 +113,7 @@ fn a_range_replays_only_its_launches_and_an_empty_one_is_no_pass() {
 fn a_trace_cut_at_any_byte_opens_and_never_passes() {
     let trace = trace();
     assert!(verify(&trace[..]).unwrap());
-    for len in 1..trace.len() {
+    for len in 0..trace.len() {
         let report = play(&trace[..len], CORRECT, Some(ANY_ORDER), 2).unwrap();
         assert_eq!((report.complete, report.verdict()), (false, Verdict::Inconclusive), "cut at {len}");
     }
@@ -125,7 +126,6 @@ fn any_flipped_bit_or_added_byte_is_an_error() {
         let mut flipped = trace.clone();
         flipped[bit / 8] ^= 1 << (bit % 8);
         match verify(&flipped[..]) {
-            Err(Error::NotATrace) if bit < 64 => {}
             Err(Error::Damaged { offset, .. }) if offset as usize <= bit / 8 => {}
             other => panic!("bit {bit}: {other:?}"),
         }

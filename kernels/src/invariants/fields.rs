@@ -40,7 +40,7 @@ pub(super) fn describe(
         ),
         "pixels" => {
             let width = outcome?.scalar("width").max(1) as usize;
-            format!("pixel ({}, {})", word % width, word / width)
+            format!("pixel ({}, {})", word % width, word / width + outcome?.scalar("first_row") as usize)
         }
         _ => return None,
     })

@@ -16,7 +16,7 @@ use skc_device::{Auditor, Difference, Memory, Outcome, Step, Tally, Violation};
 
 use crate::layout::*;
 use launches::Change;
-use walks::{Block, Role};
+pub use walks::{Block, Role};
 
 /// The label of a checkpoint at which every path and raster has been released.
 pub const RELEASED: &str = "released";
@@ -114,6 +114,10 @@ struct Count {
 pub struct Ledger {
     /// By block. Empty until the pool is set up.
     roles: Vec<Role>,
+    /// By block: the handle of its path or raster, or `NONE`.
+    owners: Vec<u32>,
+    /// The blocks whose role the latest launch changed.
+    moved: Vec<u32>,
     reads: u32,
     writes: u32,
     reserved: Vec<u32>,
@@ -130,26 +134,69 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// For a pool whose history is unknown: the objects in the map that are sound and do not overlap.
+    /// Some may have been freed.
+    pub fn guess(pool: &[u32], map: &[u32]) -> Self {
+        let blocks = pool.len() / BLOCK_WORDS as usize;
+        let mut ledger =
+            Self { roles: vec![Role::Reserved; blocks], owners: vec![NONE; blocks], ..Self::default() };
+        for handle in 0..map.len() as u32 {
+            let is_unclaimed = |object: &Object| {
+                object.blocks.iter().all(|block| ledger.owners.get(block.number as usize) == Some(&NONE))
+            };
+            let object =
+                [true, false].into_iter().find_map(|is_path| walks::object(pool, map, handle, is_path).ok());
+            let objects = Vec::from_iter(object.filter(is_unclaimed).map(|object| (handle, object)));
+            ledger.apply(Change::Built { objects, ttpbs: None });
+        }
+        ledger
+    }
+
+    /// What a block is used for, and the handle of the path or raster that it belongs to.
+    pub fn holder(&self, block: u32) -> Option<(Role, Option<u32>)> {
+        Some((
+            *self.roles.get(block as usize)?,
+            Some(self.owners[block as usize]).filter(|&owner| owner != NONE),
+        ))
+    }
+
+    /// A live path's or raster's blocks, in the order of its chain.
+    pub fn chain(&self, handle: u32) -> Option<&[Block]> {
+        Some(&self.objects.get(&handle)?.blocks)
+    }
+
+    /// The pool's size, or 0 until it is set up.
+    pub fn blocks(&self) -> u32 {
+        self.roles.len() as u32
+    }
+
+    /// The blocks whose role the latest launch changed.
+    pub fn moved(&self) -> &[u32] {
+        &self.moved
+    }
+
     fn apply(&mut self, change: Change) {
+        self.moved.clear();
         match change {
             Change::Nothing => {}
             Change::Overflowed => self.overflowed = true,
             Change::SetUp { blocks, reads, writes } => {
                 let reserved = std::mem::take(&mut self.reserved);
-                self.assign(reserved.into_iter().map(|number| (number, Role::Free)));
+                self.assign(NONE, reserved.into_iter().map(|number| (number, Role::Free)));
                 self.roles.resize(blocks, Role::Free);
+                self.owners.resize(blocks, NONE);
                 (self.reads, self.writes, self.overflowed) = (reads, writes, false);
             }
             Change::Took { blocks, role, cohort } => {
                 self.reads = self.reads.wrapping_add(blocks.len() as u32);
-                self.assign(blocks.iter().map(|&number| (number, role)));
+                self.assign(NONE, blocks.iter().map(|&number| (number, role)));
                 self.reserved.extend(blocks);
                 self.cohort = cohort;
             }
             Change::Built { objects, .. } => {
                 self.reserved.clear();
                 for (handle, object) in objects {
-                    self.assign(object.blocks.iter().map(|block| (block.number, block.role)));
+                    self.assign(handle, object.blocks.iter().map(|block| (block.number, block.role)));
                     self.objects.insert(handle, object);
                 }
             }
@@ -157,15 +204,16 @@ impl Ledger {
                 self.writes = self.writes.wrapping_add(blocks as u32);
                 for handle in handles {
                     let blocks = self.objects.remove(&handle).map(|object| object.blocks).unwrap_or_default();
-                    self.assign(blocks.iter().map(|block| (block.number, Role::Free)));
+                    self.assign(NONE, blocks.iter().map(|block| (block.number, Role::Free)));
                 }
             }
         }
     }
 
-    fn assign(&mut self, roles: impl Iterator<Item = (u32, Role)>) {
+    fn assign(&mut self, owner: u32, roles: impl Iterator<Item = (u32, Role)>) {
         for (number, role) in roles {
-            self.roles[number as usize] = role;
+            (self.roles[number as usize], self.owners[number as usize]) = (role, owner);
+            self.moved.push(number);
             self.moved_since_sweep += 1;
         }
     }

@@ -5,6 +5,7 @@ use crate::layout::*;
 
 /// What a block is used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`name` says it")]
 pub enum Role {
     Free,
     Reserved,
@@ -17,9 +18,32 @@ pub enum Role {
     Prefixes,
 }
 
+impl Role {
+    /// The roles in words, by their numbers.
+    pub const NAMES: [&str; 9] = [
+        "free",
+        "reserved",
+        "path head",
+        "path node",
+        "segments",
+        "raster head",
+        "raster node",
+        "edges",
+        "prefixes",
+    ];
+
+    /// The role in words.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// One block of a path or raster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
+    /// Its place in the pool. Its id is 8 times that.
     pub number: u32,
+    /// What it holds.
     pub role: Role,
     /// The word that holds its id, for messages. A head stands for itself.
     pub named_at: usize,

@@ -5,9 +5,8 @@ use skc_device::{
     Run, Step, UNWRITTEN,
 };
 
-use super::stage::nonsense;
-use super::{Fault, Mode, Played, Player};
-use crate::{Error, Judgement, LaunchRecord, Mismatch, differing_words, judge};
+use super::{Mode, Player};
+use crate::{Error, Judgement, LaunchRecord, Mirror, Mismatch, differing_words, judge};
 
 /// A recorded launch, on the trace's buffers.
 struct Recorded {
@@ -19,28 +18,6 @@ struct Recorded {
 }
 
 impl Recorded {
-    fn check(&self) -> Played {
-        self.launch.check().map_err(nonsense)?;
-        let count = self.launch.args.len();
-        let ends = self.written.iter().zip(&self.fresh).map(|(written, fresh)| {
-            let ascending = fresh.is_sorted_by(|a, b| a.range().end <= b.range().start);
-            if ascending {
-                written.end().max(fresh.last().map_or(0, |run| run.range().end))
-            } else {
-                usize::MAX
-            }
-        });
-        let lengths =
-            self.launch.args.iter().map(|arg| arg.buffer().map_or(0, |buffer| buffer.words as usize));
-        if self.written.len() != count
-            || self.fresh.len() != count
-            || ends.zip(lengths).any(|(end, len)| end > len)
-        {
-            return Err(Fault::Nonsense("a launch's effects do not fit its arguments".into()));
-        }
-        Ok(())
-    }
-
     /// The atomics, if their results can be handed to the device in any order.
     fn pins(&self) -> Option<&[AtomicCall]> {
         let independent = !self.launch.kernel.signature.waits;
@@ -51,52 +28,52 @@ impl Recorded {
 }
 
 impl Player<'_, '_> {
-    pub(super) fn launch(&mut self, record: LaunchRecord) -> Played {
-        let LaunchRecord { kernel: number, grid, args, written, fresh, atomics, abandoned } = record;
-        let (kernel, _) =
-            self.kernels.get(number as usize).ok_or(Fault::Nonsense("an unknown kernel".into()))?;
-        let on_device = Launch { kernel: kernel.clone(), grid, args: self.stage.translate_args(&args)? };
-        let launch = Launch { kernel: kernel.clone(), grid, args };
-        let recorded = Recorded {
-            launch,
-            written: written.into_iter().map(|words| words.0).collect(),
-            fresh,
-            atomics,
-            abandoned,
-        };
-        recorded.check()?;
-        (self.log.launch, self.log.kernel) = (self.launches, kernel.name().into());
+    /// `expected` is the state that the recorded launch left.
+    pub(super) fn launch(
+        &mut self,
+        number: u64,
+        record: LaunchRecord,
+        expected: &Mirror,
+    ) -> crate::Result<()> {
+        let LaunchRecord { kernel, grid, args, written, fresh, atomics, abandoned } = record;
+        let launch = Launch { kernel: self.kernels[kernel as usize].0.clone(), grid, args };
+        (self.log.launch, self.log.kernel) = (number, launch.kernel.name().into());
+        let written = written.into_iter().map(|words| words.0).collect();
+        let recorded = Recorded { launch, written, fresh, atomics, abandoned };
 
         let buffers: Vec<(usize, Buffer)> = recorded.launch.buffers().collect();
-        buffers
-            .iter()
-            .for_each(|&(at, buffer)| recorded.written[at].apply(self.stage.expected.get_mut(buffer)));
-        let observation = match self.options.launches.contains(&self.launches) {
-            true => Some(self.run_on_device(&recorded, &on_device)?),
-            false => None,
-        };
+        if !self.options.launches.contains(number, &self.log.kernel) {
+            self.assess(kernel as usize, &recorded, expected, None, &[]);
+            let mut written = recorded.written;
+            let write =
+                |(at, buffer): (usize, Buffer)| self.stage.write(buffer, std::mem::take(&mut written[at]));
+            return Ok(buffers.into_iter().try_for_each(write)?);
+        }
+        let observation = self.run_on_device(&recorded, expected)?;
         let mut differing = vec![Vec::new(); recorded.written.len()];
         for &(at, buffer) in &buffers {
-            let changed = observation.iter().flat_map(|observation| observation.written[at].runs());
-            let runs = recorded.written[at].runs().iter().chain(&recorded.fresh[at]).chain(changed).copied();
-            differing[at] =
-                differing_words(self.stage.expected.get(buffer), self.stage.actual.get(buffer), runs);
+            let runs = [recorded.written[at].runs(), &recorded.fresh[at], observation.written[at].runs()];
+            differing[at] = differing_words(
+                expected.get(buffer),
+                self.stage.memory.get(buffer),
+                runs.into_iter().flatten().copied(),
+            );
         }
-        self.assess(number as usize, &recorded, observation.as_ref(), &differing);
+        self.assess(kernel as usize, &recorded, expected, Some(&observation), &differing);
 
         // The next launch starts from the recorded state, so that one difference does not snowball.
         for (at, buffer) in buffers {
             let mut runs = Vec::new();
             differing[at].iter().for_each(|&word| Run { start: word as u32, len: 1 }.append_to(&mut runs));
-            self.stage.set_on_device(buffer, Patch::of(self.stage.expected.get(buffer), &runs))?;
+            self.stage.write(buffer, Patch::of(expected.get(buffer), &runs))?;
         }
         Ok(())
     }
 
-    fn run_on_device(&mut self, recorded: &Recorded, launch: &Launch) -> Played<Observation> {
+    fn run_on_device(&mut self, recorded: &Recorded, expected: &Mirror) -> crate::Result<Observation> {
         // A store that is left out must show even where the word already holds the right value.
         for (at, buffer) in recorded.launch.buffers().filter(|_| !recorded.abandoned) {
-            let (expected, actual) = (self.stage.expected.get(buffer), self.stage.actual.get(buffer));
+            let (expected, actual) = (expected.get(buffer), self.stage.memory.get(buffer));
             let mut poison = Patch::default();
             for run in &recorded.fresh[at] {
                 let words: Vec<u32> = expected[run.range()].iter().map(|&word| poison_for(word)).collect();
@@ -104,17 +81,17 @@ impl Player<'_, '_> {
                     poison.push(run.start, &words);
                 }
             }
-            self.stage.set_on_device(buffer, poison)?;
+            self.stage.write(buffer, poison)?;
         }
         let pins = recorded.pins().filter(|_| self.options.mode == Mode::Pinned && !self.options.relaxed);
-        (self.options.progress)(Some((self.launches, launch.kernel.name())));
-        let observation = self.stage.device.observe(launch, pins);
+        (self.options.progress)(Some((self.log.launch, &self.log.kernel)));
+        let observation = self.stage.observe(&recorded.launch, pins);
         let observation =
-            observation.map_err(|source| Error::Device { launch: Some(self.launches), source })?;
+            observation.map_err(|source| Error::Device { launch: Some(self.log.launch), source })?;
         recorded
             .launch
             .buffers()
-            .for_each(|(at, buffer)| observation.written[at].apply(self.stage.actual.get_mut(buffer)));
+            .for_each(|(at, buffer)| observation.written[at].apply(self.stage.memory.get_mut(buffer)));
         Ok(observation)
     }
 
@@ -122,14 +99,15 @@ impl Player<'_, '_> {
         &mut self,
         kernel: usize,
         recorded: &Recorded,
+        expected: &Mirror,
         observation: Option<&Observation>,
         differing: &[Vec<usize>],
     ) {
         let (Launch { kernel: descriptor, grid, args }, stage, log) =
             (&recorded.launch, &self.stage, &mut self.log);
         let both = Comparison {
-            expected: stage.expected.outcome(&descriptor.signature, *grid, args),
-            actual: stage.actual.outcome(&descriptor.signature, *grid, args),
+            expected: expected.outcome(&descriptor.signature, *grid, args),
+            actual: stage.memory.outcome(&descriptor.signature, *grid, args),
             written: &recorded.written,
         };
         let relaxed = descriptor.meaning.and_then(|meaning| meaning.relaxed).filter(|_| self.options.relaxed);
@@ -138,10 +116,10 @@ impl Player<'_, '_> {
         let step =
             |outcome, written, memory| Step { outcome, written, abandoned: abandoned(outcome), memory };
         let on_device = observation.and_then(|seen| {
-            log.audit(|auditor| auditor.check(&step(&both.actual, &seen.written, &stage.actual)))
+            log.audit(|auditor| auditor.check(&step(&both.actual, &seen.written, &stage.memory)))
         });
         let in_recording =
-            log.audit(|auditor| auditor.advance(&step(&both.expected, &recorded.written, &stage.expected)));
+            log.audit(|auditor| auditor.advance(&step(&both.expected, &recorded.written, expected)));
         let outcome = Some(&both.expected);
         let in_recording = in_recording.map(|violation| log.recording_violated(outcome, violation));
         let on_device = on_device.map(|violation| log.violated(outcome, violation));

@@ -1,17 +1,19 @@
 //! Replaying a trace, launch by launch, each from the recorded state.
 
 mod launch;
-mod stage;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skc_device::{Auditor, Command, Descriptor, Device, Difference, Outcome, Program, Violation};
+use skc_device::{Auditor, Descriptor, Device, Difference, Outcome, Violation};
 
-use crate::{Catalog, Error, InvariantReport, KernelReport, Mismatch, Reader, Record, Report, Result};
-use stage::Stage;
+use crate::stage::Stage;
+use crate::{
+    Catalog, Cursor, Error, InvariantReport, KernelReport, Mirror, Mismatch, Record, Report, Result,
+};
 
 /// What a device must reproduce.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -24,13 +26,39 @@ pub enum Mode {
     Pinned,
 }
 
+/// Which launches run on the device, counted from 0. The others only supply their recorded effects.
+#[derive(Clone, Debug)]
+pub enum Launches {
+    /// Those in a range.
+    Range(Range<u64>),
+    /// Those with these numbers.
+    Numbers(BTreeSet<u64>),
+    /// Those of the kernel with this name.
+    Kernel(String),
+}
+
+impl Launches {
+    /// Every launch.
+    pub const ALL: Self = Self::Range(0..u64::MAX);
+
+    fn contains(&self, number: u64, kernel: &str) -> bool {
+        match self {
+            Self::Range(range) => range.contains(&number),
+            Self::Numbers(numbers) => numbers.contains(&number),
+            Self::Kernel(name) => name == kernel,
+        }
+    }
+}
+
 /// How to replay.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Free or pinned.
     pub mode: Mode,
-    /// The launches to run on the device, counted from 0. The others only supply their recorded effects.
-    pub launches: Range<u64>,
+    /// The launches to run.
+    pub launches: Launches,
+    /// Stop at the first mismatch.
+    pub stop_early: bool,
     /// The device's floats need not be the model's, so kernels with a relaxed rule are judged by that.
     /// Nothing is pinned.
     pub relaxed: bool,
@@ -40,7 +68,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mode: Mode::Free, launches: 0..u64::MAX, relaxed: false, progress: |_| () }
+        Self {
+            mode: Mode::Free,
+            launches: Launches::ALL,
+            stop_early: false,
+            relaxed: false,
+            progress: |_| (),
+        }
     }
 }
 
@@ -52,62 +86,42 @@ pub fn replay(
     auditor: Option<&mut dyn Auditor>,
     options: &Options,
 ) -> Result<Report> {
-    let mut reader = Reader::new(trace)?;
+    let mut cursor = Cursor::new(trace)?;
+    let log = Log {
+        auditor,
+        lost_track: false,
+        launch: 0,
+        kernel: String::new(),
+        violations: Vec::new(),
+        first: None,
+    };
     let mut player = Player {
         stage: Stage::new(device)?,
         catalog,
         options,
-        layout_version: catalog.layout_version,
-        programs: Vec::new(),
         kernels: Vec::new(),
-        log: Log {
-            auditor,
-            lost_track: false,
-            launch: 0,
-            kernel: String::new(),
-            violations: Vec::new(),
-            first: None,
-        },
-        launches: 0,
+        log,
         timings: Vec::new(),
     };
-    while let Some(record) = reader.next() {
-        player.play(record?).map_err(|fault| match fault {
-            Fault::Nonsense(reason) => reader.damaged(reason),
-            Fault::Error(error) => error,
-        })?;
+    while !player.has_stopped()
+        && let Some(record) = cursor.advance()?
+    {
+        player.play(record, &cursor)?;
     }
-    if reader.is_complete() {
-        player.sweep(None);
+    if cursor.is_complete() {
+        player.sweep(cursor.memory(), None);
     }
     (options.progress)(None);
-    player.finish(reader.is_complete())
+    player.finish(cursor.verify_rest()?)
 }
 
-/// Why a record could not be played.
-enum Fault {
-    /// It contradicts the records before it.
-    Nonsense(String),
-    Error(Error),
-}
-
-impl<E: Into<Error>> From<E> for Fault {
-    fn from(error: E) -> Self {
-        Self::Error(error.into())
-    }
-}
-
-type Played<T = ()> = std::result::Result<T, Fault>;
-
+/// Between launches the stage holds the recorded state.
 struct Player<'a, 'b> {
     stage: Stage<'a>,
     catalog: &'a Catalog,
     options: &'a Options,
-    layout_version: u32,
-    programs: Vec<Arc<Program>>,
     kernels: Vec<(Arc<Descriptor>, KernelReport)>,
     log: Log<'b>,
-    launches: u64,
     timings: Vec<(u64, String, f64)>,
 }
 
@@ -159,67 +173,49 @@ impl Log<'_> {
 }
 
 impl Player<'_, '_> {
-    fn play(&mut self, record: Record) -> Played {
+    fn has_stopped(&self) -> bool {
+        self.options.stop_early && self.log.first.is_some()
+    }
+
+    fn play(&mut self, record: Record, cursor: &Cursor<impl Read>) -> Result<()> {
+        let layout_version = cursor.preamble().layout_version;
         match record {
-            Record::Preamble(preamble) => {
-                self.layout_version = preamble.layout_version;
-                // The auditor reads today's layouts.
-                self.log.lost_track = self.layout_version != self.catalog.layout_version;
-            }
-            Record::Program(program) => self.programs.push(Arc::new(program)),
-            Record::Kernel(signature, program) => {
-                let program = self
-                    .programs
-                    .get(program as usize)
-                    .ok_or(Fault::Nonsense("an unknown program".into()))?;
-                let (kernel, origin) = self.catalog.resolve(signature, program, self.layout_version)?;
+            // The auditor reads today's layouts.
+            Record::Preamble(_) => self.log.lost_track = layout_version != self.catalog.layout_version,
+            Record::Kernel(..) => {
+                let (kernel, origin) =
+                    self.catalog.resolve(&cursor.kernels()[self.kernels.len()], layout_version)?;
                 let report = KernelReport::new(kernel.name(), origin);
                 self.kernels.push((kernel, report));
             }
-            Record::CreateBuffer(buffer, name) => self.stage.create(buffer, &name)?,
-            Record::ReleaseBuffer(buffer) => self.stage.release(buffer)?,
-            Record::Write(buffer, words) => self.stage.transfer(Command::Write { buffer, patch: words.0 })?,
-            Record::Fill(buffer, run, value) => {
-                self.stage.transfer(Command::Fill { buffer, offset: run.start, len: run.len, value })?;
-            }
-            Record::Copy(from, run, to, offset) => {
-                self.stage.transfer(Command::Copy {
-                    from: (from, run.start),
-                    to: (to, offset),
-                    len: run.len,
-                })?;
-            }
-            Record::Launch(launch) => {
-                self.launch(launch)?;
-                self.launches += 1;
-            }
-            Record::Checkpoint(label) => self.sweep(Some(&label)),
-            Record::Index(_) => {}
+            Record::Launch(launch) => self.launch(cursor.launches() - 1, launch, cursor.memory())?,
+            Record::Checkpoint(label) => self.sweep(cursor.memory(), Some(&label)),
+            record => self.stage.follow(record)?,
         }
         Ok(())
     }
 
-    fn sweep(&mut self, label: Option<&str>) {
-        if let Some(violation) = self.log.audit(|auditor| auditor.sweep(&self.stage.expected, label)) {
+    fn sweep(&mut self, recorded: &Mirror, label: Option<&str>) {
+        if let Some(violation) = self.log.audit(|auditor| auditor.sweep(recorded, label)) {
             let mismatch = self.log.recording_violated(None, violation);
             self.log.first.get_or_insert(mismatch);
         }
     }
 
     fn finish(self, complete: bool) -> Result<Report> {
+        let has_stopped = self.has_stopped();
         let kernels: Vec<_> = self
             .kernels
             .into_iter()
             .map(|(_, report)| report)
             .filter(|report| report.launches() > 0)
             .collect();
-        let is_used = |name: &String| kernels.iter().any(|report| report.kernel == *name);
+        let is_used = |name: &String| has_stopped || kernels.iter().any(|report| report.kernel == *name);
         if let Some((name, _)) = self.catalog.stand_ins.iter().find(|(name, _)| !is_used(name)) {
             return Err(Error::Refused(format!(
                 "no replayed launch uses {name}, so its stand-in would not be tested"
             )));
         }
-        self.stage.clear()?;
         let Log { auditor, violations, first, .. } = self.log;
         let invariants =
             auditor.map(|auditor| auditor.tallies()).unwrap_or_default().into_iter().map(|tally| {

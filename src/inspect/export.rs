@@ -1,0 +1,137 @@
+//! A launch that was cut out of a trace, in forms that other tools read.
+
+use std::fmt::Write as _;
+use std::io::Write;
+
+use serde::{Serialize, Serializer};
+use skc_device::opencl::{Profile, Subgroups, Target};
+use skc_device::{Arg, Grid, ParameterKind, UNWRITTEN};
+use skc_traces::Excerpt;
+
+use crate::launch_file::Argument;
+use crate::{Error, Result};
+
+/// Each argument before the launch, under its parameter's name.
+fn arguments<'a>(excerpt: &'a Excerpt, form: &str) -> Result<Vec<(&'a str, Argument)>> {
+    let (launch, parameters) = (&excerpt.launch, &excerpt.kernel.signature.parameters);
+    if launch.buffers().count() < launch.args.iter().filter_map(|arg| arg.buffer()).count() {
+        return Error::invalid(format!(
+            "{form} cannot bind one buffer to two arguments; extract a .skct instead"
+        ));
+    }
+    let mut contents = excerpt.buffers.iter().map(|(buffer, _, patch)| {
+        let mut words = vec![UNWRITTEN; buffer.words as usize];
+        patch.apply(&mut words);
+        words
+    });
+    let argument = |arg: &Arg| match *arg {
+        Arg::Buffer(_) => Argument::Buffer(contents.next().unwrap_or_default()),
+        Arg::Scalar(value) => Argument::Scalar(value),
+    };
+    Ok(parameters
+        .iter()
+        .map(|parameter| parameter.name.as_str())
+        .zip(launch.args.iter().map(argument))
+        .collect())
+}
+
+struct ByName<'a>(Vec<(&'a str, Argument)>);
+
+impl Serialize for ByName<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Plain<'a> {
+            Buffer(&'a [u32]),
+            Scalar(u32),
+        }
+        serializer.collect_map(self.0.iter().map(|(name, argument)| match argument {
+            Argument::Scalar(value) => (name, Plain::Scalar(*value)),
+            buffer => (name, Plain::Buffer(buffer.words())),
+        }))
+    }
+}
+
+/// Writes a [launch file](crate::launch_file), with the recorded results as the expected ones.
+pub fn launch_json(excerpt: &Excerpt, out: impl Write) -> Result<()> {
+    #[derive(Serialize)]
+    struct Stored<'a> {
+        kernel: &'a str,
+        work_size: u32,
+        args: ByName<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        after: Option<ByName<'a>>,
+    }
+    let (kernel, launch) = (excerpt.kernel.name(), &excerpt.launch);
+    let is_linear = launch.grid == Grid::linear(launch.grid.group_count(), excerpt.kernel.signature.width);
+    if crate::catalog().fitting(&excerpt.kernel, excerpt.preamble.layout_version).is_none() || !is_linear {
+        return Error::invalid(format!(
+            "a JSON launch runs one of today's built-in kernels, and this {kernel} is none; extract a .sim or a .skct instead"
+        ));
+    }
+    let args = arguments(excerpt, "a JSON launch")?;
+    let written = args.iter().zip(launch.patches()).filter(|(_, patch)| !patch.is_empty());
+    let after = written.map(|((name, before), patch)| {
+        let mut words = before.words().to_vec();
+        patch.apply(&mut words);
+        (*name, Argument::Buffer(words))
+    });
+    // What an overflow leaves depends on the schedule.
+    let after = (!launch.abandoned).then(|| ByName(after.collect()));
+    let stored = Stored { kernel, work_size: launch.grid.group_count(), args: ByName(args), after };
+    Ok(serde_json::to_writer(out, &stored).map_err(std::io::Error::from)?)
+}
+
+/// A launch for `oclgrind-kernel`.
+#[derive(Clone, Debug)]
+pub struct Sim {
+    /// The `.sim` file, which dumps the buffers that the kernel may write.
+    pub launch: String,
+    /// The recorded source, set up for emulated subgroups.
+    pub source: String,
+}
+
+/// `source_name` is the file that the source will be saved as. It can hold no space or `#`.
+pub fn launch_sim(excerpt: &Excerpt, source_name: &str) -> Result<Sim> {
+    let (kernel, Grid { groups, group_size }) = (&excerpt.kernel, excerpt.launch.grid);
+    let is_token = |text: &str| !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c == '#');
+    if let Some(text) = [source_name, &kernel.signature.entry].into_iter().find(|text| !is_token(text)) {
+        return Error::invalid(format!("a .sim file cannot name {text:?}"));
+    }
+    let target = Target { subgroups: Subgroups::Emulated, profile: Profile::Exact, exact_floats: false };
+    let (mut source, mut others) = (String::new(), Vec::new());
+    for option in target.build_options(kernel, false).split_whitespace() {
+        match option.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1"))) {
+            Some((name, value)) => source += &format!("#define {name} {value}\n"),
+            None => others.extend((option != "-cl-std=CL1.2").then(|| option.to_string())),
+        }
+    }
+    let mut launch = if others.is_empty() {
+        String::new()
+    } else {
+        format!("# ARGS: --build-options {}\n", others.join(" "))
+    };
+    let ([x, y, z], [width, height, depth]) =
+        (std::array::from_fn(|axis| groups[axis] * group_size[axis]), group_size);
+    launch += &format!("{source_name}\n{}\n{x} {y} {z}\n{width} {height} {depth}\n", kernel.signature.entry);
+    for ((_, argument), parameter) in
+        arguments(excerpt, "a .sim file")?.iter().zip(&kernel.signature.parameters)
+    {
+        let words = if let Argument::Scalar(value) = argument {
+            std::slice::from_ref(value)
+        } else {
+            argument.words()
+        };
+        let dump = if parameter.kind == ParameterKind::Output { " dump" } else { "" };
+        launch += &format!("\n<size={} uint{dump}", 4 * words.len());
+        if words.iter().all(|&word| word == words[0]) {
+            launch += &format!(" fill={}>\n", words[0]);
+            continue;
+        }
+        launch += ">\n";
+        for (at, word) in words.iter().enumerate() {
+            _ = write!(launch, "{word}{}", if at % 8 == 7 || at + 1 == words.len() { '\n' } else { ' ' });
+        }
+    }
+    Ok(Sim { launch, source: source + &kernel.program.source })
+}
