@@ -18,8 +18,8 @@ pub struct Budget {
     pub simd: u64,
     /// The registers of 32 bytes that its thread is given.
     pub registers: u64,
-    /// The registers that did not fit.
-    pub spilled: u64,
+    /// A thread's scratch memory: registers that did not fit, and private arrays that are not in registers.
+    pub spill_bytes: u64,
     /// Local memory for a work-group.
     pub local_bytes: u64,
     /// The limits that it breaks. The compiler itself accepts these.
@@ -55,7 +55,7 @@ pub fn budget(kernel: &Descriptor) -> Result<Budget> {
         ocloc.arg("-file").arg(&source).arg("-out_dir").arg(folder.path()).output().map_err(missing)?;
     let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
 
-    // The figures are YAML in a section of the binary, and only the log tells of spills.
+    // The figures are YAML in a section of the binary. The log warns of only some spills.
     let binary = ["twin", "twin.bin"]
         .iter()
         .find_map(|name| std::fs::read(folder.path().join(name)).ok())
@@ -73,13 +73,11 @@ pub fn budget(kernel: &Descriptor) -> Result<Budget> {
         }
         .into());
     };
-    let spills = log
-        .lines()
-        .filter(|line| line.split_whitespace().any(|word| word == entry) || !line.contains("skc_kernel_"));
-    let spilled = spills.filter_map(|line| number_after(line, "spilled around")).max().unwrap_or(0);
+    let scratch = own.split("per_thread_memory_buffers:").nth(1).unwrap_or_default();
+    let spill_bytes = scratch.split("- type:").filter_map(|buffer| number_after(buffer, "size:")).sum();
     let local_bytes = number_after(own, "slm_size:").unwrap_or(0);
     let limits = [
-        (spilled > 0, format!("it spills {spilled} registers")),
+        (spill_bytes > 0, format!("it spills to {spill_bytes} bytes of scratch memory")),
         (registers > REGISTERS, format!("it needs more than {REGISTERS} registers")),
         (
             local_bytes > MAX_LOCAL_BYTES as u64,
@@ -93,7 +91,7 @@ pub fn budget(kernel: &Descriptor) -> Result<Budget> {
     Ok(Budget {
         simd,
         registers,
-        spilled,
+        spill_bytes,
         local_bytes,
         broken: limits.into_iter().filter_map(|(is_broken, limit)| is_broken.then_some(limit)).collect(),
     })

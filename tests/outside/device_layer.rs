@@ -21,7 +21,11 @@ pub fn add(suite: &mut Suite) {
     add("the_cache_is_used_and_mended", &[Need::Device], the_cache_is_used_and_mended);
     add("threads_share_a_device", &[Need::Device], threads_share_a_device);
     add("a_failed_call_is_named", &[Need::Device], a_failed_call_is_named);
-    add("a_failed_allocation_is_named", &[POCL], a_failed_allocation_is_named);
+    add(
+        "a_failed_allocation_is_named",
+        &[Need::Platform("Language, driver 3.")],
+        a_failed_allocation_is_named,
+    );
     add("the_self_test_passes", &[Need::Device], the_self_test_passes);
     add("a_driver_that_flushes_denormals_is_blamed", &[POCL], a_driver_that_flushes_denormals_is_blamed);
     add("a_driver_with_a_wrong_scan_is_blamed", &[POCL, Need::NativeSubgroups], a_wrong_scan_is_blamed);
@@ -170,7 +174,7 @@ fn every_twin_fits_gen9() {
     let report = skc!("kernels", "--gen9", "--json").expect(0, "").json();
     let kernels = report["kernels"].as_array().unwrap();
     assert_eq!(kernels.len(), skc::kernels::all().len());
-    assert!(kernels.iter().all(|kernel| kernel["spilled"] == 0 && kernel["simd"] == kernel["width"]));
+    assert!(kernels.iter().all(|kernel| kernel["spill_bytes"] == 0 && kernel["simd"] == kernel["width"]));
 }
 
 fn a_spill_trips_the_gen9_budget() {

@@ -26,7 +26,7 @@ enum Need {
     NativeSubgroups,
     /// A device that a wild kernel cannot harm.
     CpuRuntime,
-    /// Part of the name of the best device's platform.
+    /// Part of the best device's line in `skc devices`.
     Platform(&'static str),
     /// A program on `PATH`.
     Program(&'static str),
@@ -46,7 +46,7 @@ impl Suite {
                 self.adapter.as_ref().is_some_and(|it| it.subgroups.contains(&Subgroups::Native))
             }
             Need::CpuRuntime => self.adapter.as_ref().is_some_and(|it| it.matches("cpu")),
-            Need::Platform(name) => self.adapter.as_ref().is_some_and(|it| it.platform.contains(name)),
+            Need::Platform(name) => self.adapter.as_ref().is_some_and(|it| it.to_string().contains(name)),
             Need::Program(name) => {
                 let is_there = std::process::Command::new(name).arg("--version").output().is_ok();
                 assert!(is_there || std::env::var_os("SKC_REQUIRE_PROGRAMS").is_none(), "{name} is missing");
