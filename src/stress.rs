@@ -24,6 +24,12 @@ impl Stress {
             pool: PoolSize::Growing(random.u32(1..200)),
             cohort: random.u32(1..40),
             first_position: random.u32(..400).wrapping_neg(),
+            transfer_queues: random.u32(..4),
+            staging_blocks: random.u32(1..400),
+            cohort_keys: Some(random.u32(1..4000)),
+            place_batch: random.u32(8..80),
+            reclaim_batch: random.u32(4..60),
+            ..Config::default()
         }
     }
 
@@ -86,7 +92,7 @@ impl Workload for Stress {
             composition.place(raster, layer, [random.i32(-2..3), random.i32(-1..2)]);
         }
         context.render(&composition, &styling, image)?;
-        drop((paths, rasters));
+        drop((paths, rasters, composition));
         context.reclaim()
     }
 }

@@ -23,7 +23,7 @@ use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
 use twins::*;
 
 /// The version of the layouts. A trace made with another can only replay its own source.
-pub const LAYOUT_VERSION: u32 = 1;
+pub const LAYOUT_VERSION: u32 = 2;
 
 /// A kernel's descriptor, made on first use.
 pub type Kernel = LazyLock<Arc<Descriptor>>;
@@ -87,7 +87,7 @@ kernels! {
     PLACE: place::KERNEL, PLACE, PerSubgroup, meaning::PLACE, "counters";
     /// Finds each tile's first key. A unit is a key.
     SEGMENT_TTCK: segment_ttck::KERNEL, SEGMENT_TTCK, Chunks(SLAB_KEYS), EXACT;
-    /// Paints tiles. A unit is a tile.
+    /// Paints tiles. A unit is a run of them.
     RENDER: render::KERNEL, RENDER, PerSubgroup, meaning::RENDER;
     /// Frees paths. A unit is a path.
     PATHS_RECLAIM: paths_reclaim::KERNEL, PATHS_RECLAIM, PerLane, meaning::RECLAIM;

@@ -18,7 +18,8 @@ pub fn headers() -> Vec<(&'static str, &'static str)> {
     headers.extend(files! {
         "expansion.h" "meta.h" "pool.h" "reclaim.h" "tts.h"
         "rasterize/clip.h" "rasterize/cut.h" "rasterize/flatten.h" "rasterize/pack.h" "rasterize/segments.h"
-        "render/area.h" "render/commands.h" "render/pixels.h"
+        "render/area.h" "render/commands.h" "render/gradient.h" "render/mix.h" "render/painter.h"
+        "render/pixels.h" "render/stack.h"
     });
     headers
 }
@@ -30,7 +31,8 @@ pub fn port_source(path: &str) -> Option<&'static str> {
         "place.rs" "pool.rs" "prefix.rs" "rasterize.rs" "rasterize/clip.rs" "rasterize/cut.rs"
         "rasterize/flatten.rs" "rasterize/pack.rs" "rasterize/segments.rs" "rasters_alloc.rs"
         "rasters_reclaim.rs" "reclaim.rs" "render.rs" "render/area.rs" "render/commands.rs"
-        "render/pixels.rs" "segment_ttck.rs" "segment_ttrk.rs" "sort.rs"
+        "render/gradient.rs" "render/mix.rs" "render/painter.rs" "render/pixels.rs" "render/stack.rs"
+        "words.rs" "segment_ttck.rs" "segment_ttrk.rs" "sort.rs"
     };
     let is_at_path = |(name, _): &(&str, &str)| Path::new(path).ends_with(Path::new("src/twins").join(name));
     ports.into_iter().find(is_at_path).map(|(_, text)| text)

@@ -6,7 +6,7 @@ use skc::Drawing;
 use skc::host::{Config, Image, PoolSize, Rasterizer};
 
 use crate::files;
-use crate::outcome::Ended;
+use crate::outcome::{Ended, Failure, note};
 
 #[derive(clap::Args)]
 pub struct DrawingOptions {
@@ -22,12 +22,27 @@ pub struct DrawingOptions {
     /// Launch the five per-type rasterize kernels instead of rasterize_all
     #[arg(long)]
     per_type: bool,
+    /// Leave out filters, patterns and images, with a warning, instead of refusing the drawing
+    #[arg(long)]
+    skip_unsupported: bool,
 }
 
 impl DrawingOptions {
+    fn read(&self, path: &Path) -> Ended<Drawing> {
+        let (drawing, skipped) = files::read(path, skc::svg::read_skipping)?;
+        if !self.skip_unsupported && !skipped.is_empty() {
+            let reasons = Vec::from_iter(skipped.iter().map(ToString::to_string)).join("; ");
+            return Err(Failure::about(
+                path,
+                skc::Error::Invalid(format!("{reasons}. --skip-unsupported draws the rest")),
+            ));
+        }
+        skipped.iter().for_each(|error| note(&format!("{}: skipped: {error}", path.display())));
+        Ok(drawing)
+    }
+
     pub fn load(&self, svg: Option<&Path>, default_cohort: u32) -> Ended<(Drawing, Image, Config)> {
-        let mut drawing =
-            svg.map_or_else(|| Ok(Drawing::built_in()), |path| files::read(path, skc::svg::read))?;
+        let mut drawing = svg.map_or_else(|| Ok(Drawing::built_in()), |path| self.read(path))?;
         if self.per_type {
             drawing.use_rasterizer(Rasterizer::PerType);
         }

@@ -1,4 +1,5 @@
-//! skc's own drawing: a sunset that needs every kernel and every type of segment.
+//! skc's own drawing: a sunset that needs every kernel and every type of segment, and has
+//! gradients, groups, a mask and a blend mode.
 //!
 //! It uses only arithmetic that every host rounds alike, so its pixels are the same everywhere.
 
@@ -7,8 +8,10 @@ use std::sync::Arc;
 
 use usvg::tiny_skia_path as skia;
 
-use super::{Drawing, Item, Outline, Shape};
-use crate::host::{Color, FillRule, Point, Rasterizer, Segment, Transform};
+use super::{Drawing, Group, Item, Mask, Outline, Paint, Shape};
+use crate::host::{
+    BlendMode, Color, Course, FillRule, Gradient, MaskKind, Point, Rasterizer, Segment, Spread, Transform,
+};
 
 const PAGE: [f32; 2] = [500.0, 330.0];
 const HORIZON: f32 = 210.0;
@@ -23,8 +26,13 @@ impl Drawing {
 }
 
 fn shape(segments: Vec<Segment>, color: Color) -> Shape {
-    let (transform, rule, rasterizer) = (Transform::IDENTITY, FillRule::NonZero, Rasterizer::All);
-    Shape { outline: Outline::Segments(segments), transform, rule, color, rasterizer }
+    Shape::new(Outline::Segments(segments), color)
+}
+
+fn shaded(segments: Vec<Segment>, course: Course, stops: &[(f32, Color)]) -> Shape {
+    let gradient =
+        Gradient { course, stops: stops.into(), spread: Spread::Pad, transform: Transform::IDENTITY };
+    Shape { paint: Paint::Gradient(Arc::new(gradient), 1.0), ..shape(segments, stops[0].1) }
 }
 
 fn polygon(points: &[Point]) -> Vec<Segment> {
@@ -68,25 +76,22 @@ fn sky() -> Vec<Item> {
             [[0.0, -3.0], [1.8, 2.4], [-2.9, -0.9], [2.9, -0.9], [-1.8, 2.4]].map(|[u, v]| [x + u, y + v]);
         Shape { rule: FillRule::EvenOdd, ..shape(polygon(&points), Color::rgba(255, 250, 220, 0.9)) }
     };
-    let halo = |ring: u8| {
-        shape(circle([330.0, 185.0], 42.0 + 22.0 * f32::from(ring)), Color::rgba(255, 220, 140, 0.16))
+    let light =
+        [(0.3, 0.9), (0.5, 0.4), (1.0, 0.0)].map(|(at, opacity)| (at, Color::rgba(255, 200, 120, opacity)));
+    let course = Course::Radial([([330.0, 195.0], 0.0), ([330.0, 185.0], 130.0)]);
+    let halo = Group {
+        blend: BlendMode::Screen,
+        ..Group::of(vec![Item::Shape(shaded(circle([330.0, 185.0], 130.0), course, &light))])
     };
     let sun = shape(circle([330.0, 185.0], 42.0), Color::rgba(255, 236, 170, 1.0));
     let puff = |(x, radius): (f32, f32)| {
         Item::Shape(shape(bowl([x, 105.0], radius, -0.7 * radius), Color::rgba(255, 228, 228, 1.0)))
     };
-    let cloud = Item::Group(
-        0.55,
-        vec![puff((70.0, 30.0)), Item::Group(0.8, [(105.0, 42.0), (150.0, 26.0)].map(puff).into())],
-    );
-    (0..15)
-        .map(band)
-        .chain((0..40).map(star))
-        .chain((1..5).map(halo))
-        .chain([sun])
-        .map(Item::Shape)
-        .chain([cloud])
-        .collect()
+    let faded = |opacity, items| Item::Group(Group { opacity, ..Group::of(items) });
+    let cloud =
+        faded(0.55, vec![puff((70.0, 30.0)), faded(0.8, [(105.0, 42.0), (150.0, 26.0)].map(puff).into())]);
+    let night = (0..15).map(band).chain((0..40).map(star)).map(Item::Shape);
+    night.chain([Item::Group(halo), Item::Shape(sun), cloud]).collect()
 }
 
 fn hills() -> Vec<Item> {
@@ -109,7 +114,9 @@ fn hills() -> Vec<Item> {
 }
 
 fn sea() -> Vec<Item> {
-    let water = shape(rectangle([-1e7, HORIZON], [1e7, 1e7]), Color::rgba(28, 48, 96, 1.0));
+    let downwards = Course::Linear([[0.0, HORIZON], [0.0, PAGE[1]]]);
+    let depths = [(0.0, Color::rgba(70, 70, 120, 1.0)), (1.0, Color::rgba(16, 34, 78, 1.0))];
+    let water = shaded(rectangle([-1e7, HORIZON], [1e7, 1e7]), downwards, &depths);
     let perspective =
         Transform { sy: 0.55, w1: -0.006, ..Transform::IDENTITY }.then_translate(330.0, HORIZON);
     let glint = |row: u8| {
@@ -120,7 +127,13 @@ fn sea() -> Vec<Item> {
         );
         Shape { transform: perspective, ..shape(outline, Color::rgba(255, 214, 140, 0.75)) }
     };
-    [water].into_iter().chain((0..11).map(glint)).map(Item::Shape).collect()
+    let fading = [(0.0, Color::rgba(255, 255, 255, 1.0)), (1.0, Color::rgba(70, 70, 70, 1.0))];
+    let items = [Item::Shape(shaded(rectangle([0.0, HORIZON], PAGE), downwards, &fading))].into();
+    let mask = Some(Mask { kind: MaskKind::Luminance, items, transform: Transform::IDENTITY });
+    vec![
+        Item::Shape(water),
+        Item::Group(Group { mask, ..Group::of((0..11).map(glint).map(Item::Shape).collect()) }),
+    ]
 }
 
 fn boat() -> Vec<Item> {

@@ -1,45 +1,65 @@
-//! One frame: stage, rasterize, compose, render, release.
+//! One frame: plan, stage, rasterize, compose, render, release.
 
 use rayon::prelude::*;
 use usvg::tiny_skia_path::PathStroker;
 
-use super::{Drawing, Item, Shape};
+use super::layers::Layers;
+use super::plan::{Fill, plan};
+use super::{Drawing, Item};
 use crate::Result;
 use crate::host::{
-    Composition, Context, Image, Layer, PathBuilder, PoolSize, Raster, RasterBuilder, Rect, Styling,
-    Transform,
+    Composition, Context, Image, PathBuilder, PoolSize, Raster, RasterBuilder, Rect, Styling, Target,
+    Transform, batches,
 };
 
 /// The effort that one thread stages at a time. Fixed, so that the pool's layout does not depend on threads.
-const TASK_EFFORT: usize = 4096;
+const TASK_EFFORT: u32 = 4096;
 /// What a shape costs beyond its points.
 const SHAPE_EFFORT: usize = 16;
 
+/// A drawing whose rasters are on a device, ready to be rendered again and again.
+pub struct Scene {
+    /// Where its rasters go.
+    pub composition: Composition,
+    /// How they are painted.
+    pub styling: Styling,
+}
+
+impl Scene {
+    /// Paints every pixel of an image or a surface.
+    pub fn render(&self, context: &mut Context, target: &mut impl Target) -> Result<()> {
+        context.render(&self.composition, &self.styling, target)
+    }
+}
+
 impl Drawing {
-    /// Draws the page so that it fills the image, and releases everything that it built.
-    /// Stroking and staging run on rayon's current thread pool.
-    pub fn draw(&self, context: &mut Context, image: &mut Image) -> Result<()> {
-        let (mut styling, mut shapes, mut layers) = (Styling::new(), Vec::new(), Vec::new());
-        style(&self.items, &mut styling, &mut shapes, &mut layers)?;
-        let page = Page {
-            scale: [image.width() as f32 / self.size[0], image.height() as f32 / self.size[1]],
-            clip: Rect::of_size(image.width(), image.height()),
-        };
+    /// Draws the page so that it fills an image or a surface, and releases everything that it built.
+    pub fn draw(&self, context: &mut Context, target: &mut impl Target) -> Result<()> {
+        self.rasterize(context, target.size())?.render(context, target)?;
+        context.reclaim()
+    }
+
+    /// Builds the rasters of the page scaled to a size. Stroking and staging run on rayon's current
+    /// thread pool.
+    pub fn rasterize(&self, context: &mut Context, [width, height]: [u32; 2]) -> Result<Scene> {
+        let to_pixels =
+            Transform::IDENTITY.then_scale(width as f32 / self.size[0], height as f32 / self.size[1]);
+        let nodes = plan(&self.items, to_pixels, Rect::of_size(width, height))?;
+        let Layers { styling, fills, placements, .. } = Layers::of(&nodes)?;
 
         // Each cohort's paths are dropped before the next one's are staged, so their blocks are reused.
-        let (mut rasters, cohort) = (Vec::with_capacity(shapes.len()), context.config().cohort as usize);
-        for cohort in
-            shapes.chunk_by(|a, b| a.rasterizer == b.rasterizer).flat_map(|alike| alike.chunks(cohort))
+        let (mut rasters, cohort) = (Vec::with_capacity(fills.len()), context.config().cohort as usize);
+        for cohort in fills
+            .chunk_by(|a, b| a.shape.rasterizer == b.shape.rasterizer)
+            .flat_map(|alike| alike.chunks(cohort))
         {
-            rasters.extend(page.rasterize(context, cohort)?);
+            rasters.extend(rasterize(context, cohort)?);
         }
         let mut composition = Composition::new();
-        for (raster, layer) in rasters.iter().zip(layers) {
-            composition.place(raster, layer, [0, 0]);
+        for (fill, layer, tiles) in placements {
+            composition.place_within(&rasters[fill], layer, [0, 0], tiles);
         }
-        context.render(&composition, &styling, image)?;
-        drop(rasters);
-        context.reclaim()
+        Ok(Scene { composition, styling })
     }
 
     /// A growing pool that starts near what the drawing needs in this image.
@@ -47,7 +67,7 @@ impl Drawing {
         fn effort(items: &[Item]) -> usize {
             let of_item = |item: &Item| match item {
                 Item::Shape(shape) => SHAPE_EFFORT + shape.outline.effort(),
-                Item::Group(_, items) => effort(items),
+                Item::Group(group) => effort(&group.items),
             };
             items.iter().map(of_item).sum()
         }
@@ -57,64 +77,25 @@ impl Drawing {
     }
 }
 
-/// Lists the shapes from front to back, each with its layer.
-fn style<'a>(
-    items: &'a [Item],
-    styling: &mut Styling,
-    shapes: &mut Vec<&'a Shape>,
-    layers: &mut Vec<Layer>,
-) -> Result<()> {
-    for item in items.iter().rev() {
-        match item {
-            Item::Shape(shape) => {
-                shapes.push(shape);
-                layers.push(styling.layer(shape.rule, shape.color)?);
-            }
-            Item::Group(opacity, items) => {
-                style(items, styling.begin_group(*opacity)?, shapes, layers)?;
-                styling.end_group()?;
-            }
-        }
+fn rasterize(context: &mut Context, cohort: &[&Fill]) -> Result<Vec<Raster>> {
+    let tasks =
+        Vec::from_iter(batches(cohort, [TASK_EFFORT], |fill| [SHAPE_EFFORT + fill.shape.outline.effort()]));
+    let builders = match tasks[..] {
+        [only] => vec![stage(only)?],
+        _ => tasks.par_iter().with_max_len(1).map(|task| stage(task)).collect::<Result<_>>()?,
+    };
+    let (paths, mut builder) = (context.paths(builders)?, RasterBuilder::new());
+    for (path, fill) in paths.iter().zip(cohort) {
+        builder.use_rasterizer(fill.shape.rasterizer).fill(path, fill.transform, fill.clip)?.end()?;
     }
-    Ok(())
+    context.rasters(&builder)
 }
 
-struct Page {
-    scale: [f32; 2],
-    clip: Rect,
-}
-
-impl Page {
-    fn transform(&self, shape: &Shape) -> Transform {
-        shape.transform.then_scale(self.scale[0], self.scale[1])
+fn stage(fills: &[&Fill]) -> Result<PathBuilder> {
+    let (mut builder, mut stroker) = (PathBuilder::new(), PathStroker::new());
+    for Fill { shape, transform, .. } in fills {
+        shape.outline.stage(&mut builder, &mut stroker, *transform, if shape.is_crisp { 1.0 } else { 0.0 });
+        builder.end()?;
     }
-
-    fn rasterize(&self, context: &mut Context, cohort: &[&Shape]) -> Result<Vec<Raster>> {
-        let mut effort = 0;
-        let ends_task = |shape: &&Shape| {
-            effort += SHAPE_EFFORT + shape.outline.effort();
-            effort >= TASK_EFFORT && std::mem::take(&mut effort) > 0
-        };
-        let tasks: Vec<&[&Shape]> = cohort.split_inclusive(ends_task).collect();
-        let builders = match tasks[..] {
-            [only] => vec![self.stage(only)?],
-            _ => tasks.par_iter().with_max_len(1).map(|task| self.stage(task)).collect::<Result<_>>()?,
-        };
-        let paths = context.paths(builders)?;
-
-        let mut builder = RasterBuilder::new();
-        for (path, shape) in paths.iter().zip(cohort) {
-            builder.use_rasterizer(shape.rasterizer).fill(path, self.transform(shape), self.clip)?.end()?;
-        }
-        context.rasters(&builder)
-    }
-
-    fn stage(&self, shapes: &[&Shape]) -> Result<PathBuilder> {
-        let (mut builder, mut stroker) = (PathBuilder::new(), PathStroker::new());
-        for shape in shapes {
-            shape.outline.stage(&mut builder, &mut stroker, self.transform(shape));
-            builder.end()?;
-        }
-        Ok(builder)
-    }
+    Ok(builder)
 }

@@ -2,27 +2,82 @@
 
 mod built_in;
 mod frame;
+mod layers;
 mod outline;
+mod plan;
+
+use std::sync::Arc;
 
 use usvg::Size;
 
-use crate::host::{Color, FillRule, Image, Rasterizer, Transform};
+use crate::host::{BlendMode, Color, FillRule, Gradient, Image, MaskKind, Rasterizer, Transform};
 use crate::{Error, Result};
+pub use frame::Scene;
 pub use outline::Outline;
+
+/// What fills a shape.
+#[derive(Clone, Debug)]
+pub enum Paint {
+    /// One colour.
+    Solid(Color),
+    /// A gradient in the outline's coordinates, and its opacity.
+    Gradient(Arc<Gradient>, f32),
+}
 
 /// A filled outline.
 #[derive(Clone, Debug)]
 pub struct Shape {
     /// Its geometry.
     pub outline: Outline,
-    /// From the outline's coordinates to the drawing's.
+    /// From the outline's coordinates to the drawing's, or to those of the mask that it is in.
     pub transform: Transform,
     /// What is inside.
     pub rule: FillRule,
-    /// Its colour.
-    pub color: Color,
+    /// What fills it.
+    pub paint: Paint,
+    /// Whether each pixel is wholly in or out. A crisp stroke is at least a pixel wide.
+    pub is_crisp: bool,
     /// The kernels that rasterize it.
     pub rasterizer: Rasterizer,
+}
+
+impl Shape {
+    /// An antialiased shape of one colour, under the non-zero rule.
+    pub fn new(outline: Outline, color: Color) -> Self {
+        let (transform, rule, rasterizer) = (Transform::IDENTITY, FillRule::NonZero, Rasterizer::All);
+        Self { outline, transform, rule, paint: Paint::Solid(color), is_crisp: false, rasterizer }
+    }
+}
+
+/// A picture that says how much of a group shows. A clip path is an alpha mask of opaque shapes.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    /// What is taken from the picture.
+    pub kind: MaskKind,
+    /// The picture. Masks that share it, under one transform, share their rasters.
+    pub items: Arc<[Item]>,
+    /// From the picture's coordinates to those that the group's shapes are transformed to.
+    pub transform: Transform,
+}
+
+/// Items that are painted by themselves, and then masked, faded and blended as one.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// From back to front.
+    pub items: Vec<Item>,
+    /// How much of them shows in each place.
+    pub mask: Option<Mask>,
+    /// How much of them shows everywhere.
+    pub opacity: f32,
+    /// How they mix with the items behind the group in its parent.
+    pub blend: BlendMode,
+}
+
+impl Group {
+    /// A group that only isolates its items.
+    pub fn of(items: Vec<Item>) -> Self {
+        Self { items, mask: None, opacity: 1.0, blend: BlendMode::Normal }
+    }
 }
 
 /// A part of a drawing.
@@ -30,8 +85,8 @@ pub struct Shape {
 pub enum Item {
     /// One shape.
     Shape(Shape),
-    /// Items that are painted by themselves and then faded to an opacity.
-    Group(f32, Vec<Item>),
+    /// Several items as one.
+    Group(Group),
 }
 
 /// Items from back to front, on a page.
@@ -57,13 +112,13 @@ impl Drawing {
         }
     }
 
-    /// Chooses the kernels for every shape.
+    /// Chooses the kernels for every shape outside masks.
     pub fn use_rasterizer(&mut self, rasterizer: Rasterizer) {
         let mut pending: Vec<&mut Item> = self.items.iter_mut().collect();
         while let Some(item) = pending.pop() {
             match item {
                 Item::Shape(shape) => shape.rasterizer = rasterizer,
-                Item::Group(_, items) => pending.extend(items),
+                Item::Group(group) => pending.extend(&mut group.items),
             }
         }
     }

@@ -1,10 +1,11 @@
 //! A shape's geometry, and staging it. Strokes become outlines here.
 
+use std::f32::consts::SQRT_2;
 use std::sync::Arc;
 
-use usvg::tiny_skia_path::{self as skia, PathStroker, PathVerb};
+use usvg::tiny_skia_path::{self as skia, LineJoin, PathStroker, PathVerb};
 
-use crate::host::{PathBuilder, Segment, Transform};
+use crate::host::{PathBuilder, Point, Rect, Segment, Transform};
 
 /// What a shape fills.
 #[derive(Clone, Debug)]
@@ -27,8 +28,62 @@ impl Outline {
         }
     }
 
-    /// Adds the outline to the builder's open path. A stroke is as fine as `transform` needs.
-    pub(super) fn stage(&self, builder: &mut PathBuilder, stroker: &mut PathStroker, transform: Transform) {
+    /// A box round it. That is the whole plane if it has a NaN, so that staging reports it.
+    pub(super) fn bounds(&self) -> Rect {
+        let of_path = |path: &skia::Path| {
+            let bounds = path.bounds();
+            Rect { min: [bounds.left(), bounds.top()], max: [bounds.right(), bounds.bottom()] }
+        };
+        match self {
+            Self::Segments(segments) => {
+                let origin = (!matches!(segments.first(), Some(Segment::Move(_)))).then_some(&[0.0; 2]);
+                let around = |&point: &Point| match point.iter().any(|value| value.is_nan()) {
+                    true => Rect::EVERYTHING,
+                    false => Rect { min: point, max: point },
+                };
+                segments
+                    .iter()
+                    .flat_map(Segment::points)
+                    .chain(origin)
+                    .map(around)
+                    .fold(Rect::NOTHING, Rect::union)
+            }
+            Self::Fill(path) => of_path(path),
+            Self::Stroke(path, pen) => {
+                let spike = match pen.line_join {
+                    LineJoin::Miter => pen.miter_limit,
+                    LineJoin::MiterClip => pen.miter_limit + 1.0,
+                    LineJoin::Round | LineJoin::Bevel => 1.0,
+                };
+                of_path(path).outset(pen.width / 2.0 * spike.max(SQRT_2))
+            }
+        }
+    }
+
+    /// Whether it is exactly its [`bounds`](Self::bounds).
+    pub(super) fn is_rectangle(&self) -> bool {
+        use PathVerb::{Close, Line, Move};
+        let Self::Fill(path) = self else { return false };
+        let (Move, [Line, Line, Line, rest @ ..]) = (path.verbs()[0], &path.verbs()[1..]) else {
+            return false;
+        };
+        let &[a, b, c, d, ref back @ ..] = path.points() else { return false };
+        let starts_level = a.y == b.y && b.x == c.x && c.y == d.y && d.x == a.x;
+        let starts_upright = a.x == b.x && b.y == c.y && c.x == d.x && d.y == a.y;
+        (starts_level || starts_upright)
+            && rest.iter().all(|verb| matches!(verb, Line | Close))
+            && back.iter().all(|&point| point == a)
+    }
+
+    /// Adds the outline to the builder's open path. A stroke is as fine as `transform` needs,
+    /// and at least `least_width` pixels wide.
+    pub(super) fn stage(
+        &self,
+        builder: &mut PathBuilder,
+        stroker: &mut PathStroker,
+        transform: Transform,
+        least_width: f32,
+    ) {
         match self {
             Self::Segments(segments) => segments.iter().for_each(|&segment| _ = builder.add(segment)),
             Self::Fill(path) => stage_path(builder, path),
@@ -42,6 +97,9 @@ impl Outline {
                     0.0,
                 );
                 let scale = PathStroker::compute_resolution_scale(&linear);
+                let widened = (pen.width * scale < least_width)
+                    .then(|| skia::Stroke { width: least_width / scale, ..(**pen).clone() });
+                let pen = widened.as_ref().unwrap_or(pen);
                 let dashes = pen.dash.as_ref().map(|dash| path.dash(dash, scale));
                 let centre = dashes.as_ref().map_or(Some(&**path), Option::as_ref);
                 // A track of no area, such as a point with butt caps, has no outline.

@@ -1,9 +1,12 @@
 //! Building rasters, a cohort at a time.
 
+use std::rc::Rc;
+
 use skc_device::Buffer;
 use skc_kernels::layout::*;
 use skc_kernels::*;
 
+use super::config::{MAX_KEYS, batches};
 use super::handles::Kind;
 use super::pool::Batch;
 use super::raster_builder::Planned;
@@ -27,15 +30,20 @@ impl Context<'_> {
             return Error::invalid("a raster was not ended");
         }
         let mut rasters = Vec::with_capacity(builder.rasters.len());
-        for cohort in builder.rasters.chunks(self.config().cohort as usize) {
+        let limits = [self.config().cohort, self.config().cohort_fills, self.config().cohort_commands];
+        let sizes = |planned: &Planned| {
+            let fills = &builder.fills[planned.fills.clone()];
+            [1, fills.len(), fills.iter().map(|fill| fill.path.batches as usize).sum()]
+        };
+        for cohort in batches(&builder.rasters, limits, sizes) {
             let handles = self.build(cohort.len(), |context, handles| {
                 let commands = context.expand_fills(builder, cohort)?;
                 context
                     .retrying(|context| context.build_cohort(builder.rasterizer, commands, cohort, handles))
             })?;
             let raster = |(handle, planned): (u32, &Planned)| Raster {
-                lease: self.handles.lease(handle, Kind::Raster),
-                corner: planned.corner,
+                lease: Rc::new(self.handles.lease((Kind::Raster, handle))),
+                tiles: planned.tiles,
             };
             rasters.extend(handles.into_iter().zip(cohort).map(raster));
         }
@@ -47,8 +55,8 @@ impl Context<'_> {
         let (mut cmds_in, mut records, mut count) = (Vec::new(), Vec::new(), 0);
         for (raster, planned) in (0..).zip(cohort) {
             for fill in &builder.fills[planned.fills.clone()] {
-                cmds_in.extend([self.handles.of(&fill.path.lease)?, records.len() as u32]);
-                records.push(fill.record(planned.corner, raster));
+                cmds_in.extend([self.handles.of(&fill.path.lease)?.1, records.len() as u32]);
+                records.push(fill.record(planned.tiles.min, raster));
                 count += fill.path.batches as usize;
             }
         }
@@ -78,26 +86,30 @@ impl Context<'_> {
                 &RASTERIZE_RAT_CUBICS,
             ],
         };
-        let (ttrks, counters) = self.filling_keys("ttrks", |Self { work, pool, .. }, ttrks, capacity| {
-            let args = args![
-                pool.counters,
-                pool.elems,
-                pool.ids,
-                pool.mask(),
-                ttrks,
-                capacity,
-                commands.fills,
-                commands.cmds
-            ];
-            kernels.iter().try_for_each(|kernel| work.launch(kernel, commands.count, args))
-        })?;
+        let room = (self.config().cohort_keys, MAX_KEYS);
+        let (ttrks, counters) =
+            self.filling_keys("ttrks", room, |Self { work, pool, .. }, ttrks, capacity| {
+                let args = args![
+                    pool.counters,
+                    pool.elems,
+                    pool.ids,
+                    pool.mask(),
+                    ttrks,
+                    capacity,
+                    commands.fills,
+                    commands.cmds
+                ];
+                kernels.iter().try_for_each(|kernel| work.launch(kernel, commands.count, args))
+            })?;
         if counters.overflowed() {
             return Ok(Batch::Overflowed(counters));
         }
 
         let (map, keys, rasters) = (self.map()?, counters.keys, cohort.len() as u32);
         let Self { work, pool, .. } = self;
-        let last = |axis: usize| cohort.iter().map(|planned| planned.last_tile[axis]).max().unwrap_or(0);
+        let last = |axis: usize| {
+            cohort.iter().map(|planned| planned.tiles.size()[axis].saturating_sub(1)).max().unwrap_or(0)
+        };
         let ranks = [
             Rank::high(TTRK_X, last(0)),
             Rank::high(TTRK_Y, last(1)),

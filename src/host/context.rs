@@ -1,17 +1,18 @@
 //! A pool on a device, and the paths and rasters in it.
 
-use skc_device::{Buffer, Command, Device, Patch};
+use std::rc::Rc;
+
+use skc_device::{Buffer, Device};
 use skc_kernels::layout::*;
 use skc_kernels::{PATHS_ALLOC, PATHS_COPY, PATHS_RECLAIM, RASTERS_RECLAIM};
 
+use super::config::{MAX_KEYS, batches};
 use super::handles::{Handles, Kind};
+use super::path_builder::{Staged, Staging};
 use super::pool::{Batch, Counters, Pool, implausible};
 use super::work::{Work, args};
 use super::{Config, Path, PathBuilder, PoolUsage};
 use crate::{Error, Result};
-
-/// The most keys in a buffer: 2 GiB.
-const MAX_KEYS: u32 = 1 << 28;
 
 /// Draws on one device. It never asks which back end that is.
 pub struct Context<'d> {
@@ -25,7 +26,7 @@ impl<'d> Context<'d> {
     /// Sets up a pool on the device.
     pub fn new(device: &'d mut dyn Device, config: Config) -> Result<Self> {
         config.check()?;
-        let mut work = Work::new(device)?;
+        let mut work = Work::new(device, config.transfer_queues)?;
         Ok(Self { pool: Pool::new(&mut work, &config)?, work, handles: Handles::default(), config })
     }
 
@@ -36,30 +37,36 @@ impl<'d> Context<'d> {
 
     /// Moves the builders' paths into the pool, and returns them in order.
     pub fn paths(&mut self, builders: impl IntoIterator<Item = PathBuilder>) -> Result<Vec<Path>> {
-        let builders: Vec<PathBuilder> = builders.into_iter().collect();
-        if builders.iter().any(PathBuilder::has_open_path) {
-            return Error::invalid("a path was not ended");
+        let (limit, mut pieces) = (self.config.staging_blocks, Vec::new());
+        for builder in builders {
+            pieces.extend(builder.into_pieces(limit)?);
         }
-        let staged: Vec<_> = builders.iter().flat_map(|builder| builder.paths.iter().copied()).collect();
-        let handles = self.build(staged.len(), |context, handles| context.copy_paths(builders, handles))?;
-        let path = |(handle, staged): (u32, super::path_builder::Staged)| Path {
-            lease: self.handles.lease(handle, Kind::Path),
-            batches: staged.batches,
-            bounds: staged.bounds,
-        };
-        Ok(handles.into_iter().zip(staged).map(path).collect())
+        let counts: Vec<usize> =
+            batches(&pieces, [limit], |piece| [piece.commands.len()]).map(<[_]>::len).collect();
+        let (mut pieces, mut paths) = (pieces.into_iter(), Vec::new());
+        for count in counts {
+            let batch: Vec<Staging> = pieces.by_ref().take(count).collect();
+            let staged: Vec<Staged> = batch.iter().flat_map(|piece| &piece.paths).copied().collect();
+            let handles = self.build(staged.len(), |context, handles| context.copy_paths(batch, handles))?;
+            paths.extend(handles.into_iter().zip(staged).map(|(handle, staged)| Path {
+                lease: Rc::new(self.handles.lease((Kind::Path, handle))),
+                batches: staged.batches,
+                bounds: staged.bounds,
+            }));
+        }
+        Ok(paths)
     }
 
-    /// Returns the blocks of every dropped path and raster to the pool. Building more does this too.
+    /// Frees everything that was dropped: paths, rasters, surfaces and seals. Building more does this too.
     pub fn reclaim(&mut self) -> Result<()> {
-        let was_in_use = self.handles.any_in_use();
-        for (kind, kernel) in [(Kind::Path, &PATHS_RECLAIM), (Kind::Raster, &RASTERS_RECLAIM)] {
-            let dropped = self.handles.take_dropped(kind);
-            if !dropped.is_empty() {
-                self.handles.put_back(&dropped);
-                let (count, map) = (dropped.len() as u32, self.map()?);
+        let (was_in_use, dropped) = (self.handles.any_in_use(), self.handles.take_dropped());
+        dropped.buffers.into_iter().try_for_each(|buffer| self.work.release(buffer))?;
+        for (dropped, kernel) in [(dropped.paths, &PATHS_RECLAIM), (dropped.rasters, &RASTERS_RECLAIM)] {
+            self.handles.put_back(&dropped);
+            for batch in dropped.chunks(self.config.reclaim_batch as usize) {
+                let (count, map) = (batch.len() as u32, self.map()?);
                 let Self { work, pool, .. } = self;
-                let handles = work.upload("handles", dropped)?;
+                let handles = work.upload("handles", batch.to_vec())?;
                 work.launch(
                     kernel,
                     count,
@@ -77,6 +84,12 @@ impl<'d> Context<'d> {
     pub fn pool_usage(&mut self) -> Result<PoolUsage> {
         self.reclaim()?;
         self.pool.usage(&mut self.work)
+    }
+
+    /// Waits until the device has done all that it was asked to.
+    pub fn finish(&mut self) -> Result<()> {
+        // Every step ends with a launch that uses the pool.
+        self.work.settle(self.pool.elems)
     }
 
     /// Marks a point in the work, if the device is a recorder.
@@ -112,39 +125,45 @@ impl<'d> Context<'d> {
         }
     }
 
-    /// Runs launches that fill a key buffer, given it and its capacity. If they overflow it, the buffer
-    /// is large enough the next time.
+    /// Runs launches that fill a key buffer, given it and its capacity. If they overflow it with no more
+    /// than `most` keys, the buffer is large enough the next time.
     pub(super) fn filling_keys(
         &mut self,
         name: &'static str,
+        (first_capacity, most): (Option<u32>, u32),
         launch: impl FnOnce(&mut Self, Buffer, u32) -> Result<()>,
     ) -> Result<(Buffer, Counters)> {
-        let keys = self.work.buffer(name, 2 * self.pool.blocks.min(1 << 16) as usize)?;
-        let capacity = keys.words / 2;
+        let first_capacity = first_capacity.unwrap_or((4 * self.pool.blocks).min(1 << 18)).min(most);
+        let keys = self.work.buffer(name, 2 * first_capacity as usize)?;
+        let capacity = (keys.words / 2).min(most);
         self.pool.clear_key_count(&mut self.work)?;
         launch(self, keys, capacity)?;
-        let counters = self.pool.read_counters(&mut self.work)?;
+        let mut counters = self.pool.read_counters(&mut self.work)?;
         if counters.keys > capacity && !counters.overflowed() {
             return Err(implausible(format!("{} keys in room for {capacity}", counters.keys)));
         }
         if counters.keys_overflowed() {
             // A count that fits has wrapped round.
-            if counters.keys <= capacity || counters.keys > MAX_KEYS {
-                self.pool.recover(&mut self.work, counters)?;
-                return Error::invalid(format!("the drawing needs more than {MAX_KEYS} keys"));
+            if counters.keys <= capacity {
+                counters.keys = u32::MAX;
             }
-            self.work.buffer(name, 2 * (counters.keys + counters.keys / 8).min(MAX_KEYS) as usize)?;
+            if counters.keys <= most {
+                self.work.buffer(name, 2 * (counters.keys + counters.keys / 8).min(most) as usize)?;
+            } else if most == MAX_KEYS {
+                self.pool.recover(&mut self.work, counters)?;
+                return Error::invalid(format!("the drawing needs more than {MAX_KEYS} keys at once"));
+            }
         }
         Ok((keys, counters))
     }
 
-    fn copy_paths(&mut self, builders: Vec<PathBuilder>, handles: &[u32]) -> Result<()> {
-        let commands: Vec<u32> = builders.iter().flat_map(|builder| &builder.commands).copied().collect();
-        let blocks = u32::try_from(commands.len()).unwrap_or(u32::MAX).min(i32::MAX as u32);
+    fn copy_paths(&mut self, pieces: Vec<Staging>, handles: &[u32]) -> Result<()> {
+        let commands: Vec<u32> = pieces.iter().flat_map(|piece| &piece.commands).copied().collect();
+        let blocks = commands.len() as u32;
         let bp_alloc = self.work.buffer("bp_alloc", 1)?;
         self.retrying(|Self { work, pool, .. }| {
             work.launch(&PATHS_ALLOC, 1, args![pool.counters, bp_alloc, blocks])?;
-            pool.keep_if_it_fit(work)
+            pool.keep_exactly(work, blocks)
         })?;
 
         let map = self.map()?;
@@ -152,13 +171,13 @@ impl<'d> Context<'d> {
         let (pb_cmds, pb_elems) =
             (work.upload("pb_cmds", commands)?, work.buffer("pb_elems", (blocks * BLOCK_WORDS) as usize)?);
         let (mut offset, mut handles) = (0, handles.iter());
-        for PathBuilder { mut words, paths, .. } in builders {
+        for Staging { mut words, paths, .. } in pieces {
             paths
                 .iter()
                 .zip(&mut handles)
                 .for_each(|(path, &handle)| words[path.head + PATH_HANDLE as usize] = handle);
             let len = words.len() as u32;
-            work.enqueue(Command::Write { buffer: pb_elems, patch: Patch::at(offset, words) })?;
+            work.write(pb_elems, offset, words)?;
             offset += len;
         }
         work.launch(

@@ -1,5 +1,10 @@
 //! Points, segments, rectangles and transforms.
 
+use skc_kernels::layout::{MIN_WEIGHT, TILE_HEIGHT, TILE_WIDTH};
+
+/// A tile's width and height.
+pub(super) const TILE: [f32; 2] = [TILE_WIDTH as f32, TILE_HEIGHT as f32];
+
 /// x and y.
 pub type Point = [f32; 2];
 
@@ -20,6 +25,17 @@ pub enum Segment {
     RationalCubic([Point; 3], [f32; 2]),
 }
 
+impl Segment {
+    /// Its control points and its end.
+    pub fn points(&self) -> &[Point] {
+        match self {
+            Self::Move(point) | Self::Line(point) => std::slice::from_ref(point),
+            Self::Quad(points) | Self::RationalQuad(points, _) => points,
+            Self::Cubic(points) | Self::RationalCubic(points, _) => points,
+        }
+    }
+}
+
 /// An axis-aligned rectangle.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rect {
@@ -31,23 +47,117 @@ pub struct Rect {
 
 impl Rect {
     /// Holds nothing, and is the start of a union.
-    pub(super) const NOTHING: Self = Self { min: [f32::INFINITY; 2], max: [f32::NEG_INFINITY; 2] };
+    pub const NOTHING: Self = Self { min: [f32::INFINITY; 2], max: [f32::NEG_INFINITY; 2] };
+    /// The whole plane.
+    pub const EVERYTHING: Self = Self { min: [f32::NEG_INFINITY; 2], max: [f32::INFINITY; 2] };
 
     /// A surface of this many pixels.
     pub fn of_size(width: u32, height: u32) -> Self {
         Self { min: [0.0; 2], max: [width as f32, height as f32] }
     }
 
+    /// Whether it has no area.
     #[inline]
-    pub(super) fn include(&mut self, point: Point) {
-        for (axis, value) in point.into_iter().enumerate() {
-            self.min[axis] = if value < self.min[axis] { value } else { self.min[axis] };
-            self.max[axis] = if value > self.max[axis] { value } else { self.max[axis] };
+    pub fn is_empty(self) -> bool {
+        !(self.min[0] < self.max[0] && self.min[1] < self.max[1])
+    }
+
+    /// The box round both.
+    #[inline]
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self { min: lesser(other.min, self.min), max: greater(other.max, self.max) }
+    }
+
+    /// What lies in both.
+    #[inline]
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        Self { min: greater(other.min, self.min), max: lesser(other.max, self.max) }
+    }
+
+    /// With each side moved outwards.
+    #[inline]
+    #[must_use]
+    pub fn outset(self, by: f32) -> Self {
+        Self { min: [self.min[0] - by, self.min[1] - by], max: [self.max[0] + by, self.max[1] + by] }
+    }
+
+    #[inline]
+    pub(crate) fn include(&mut self, point: Point) {
+        *self = self.union(Self { min: point, max: point });
+    }
+
+    #[inline]
+    pub(super) fn corners(self) -> [Point; 4] {
+        [self.min, [self.max[0], self.min[1]], [self.min[0], self.max[1]], self.max]
+    }
+}
+
+#[inline]
+fn lesser(a: Point, b: Point) -> Point {
+    [if a[0] < b[0] { a[0] } else { b[0] }, if a[1] < b[1] { a[1] } else { b[1] }]
+}
+
+#[inline]
+fn greater(a: Point, b: Point) -> Point {
+    [if a[0] > b[0] { a[0] } else { b[0] }, if a[1] > b[1] { a[1] } else { b[1] }]
+}
+
+/// A rectangle of tiles, each 8 by 16 pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiles {
+    /// The first column and row.
+    pub min: [i32; 2],
+    /// The column and row after the last.
+    pub max: [i32; 2],
+}
+
+impl Tiles {
+    /// Every tile.
+    pub const ALL: Self = Self { min: [i32::MIN; 2], max: [i32::MAX; 2] };
+
+    /// The tiles that a rectangle of pixels touches.
+    pub fn covering(pixels: Rect) -> Self {
+        Self {
+            min: [0, 1].map(|axis| (pixels.min[axis] / TILE[axis]).floor() as i32),
+            max: [0, 1].map(|axis| (pixels.max[axis] / TILE[axis]).ceil() as i32),
         }
     }
 
-    pub(super) fn corners(self) -> [Point; 4] {
-        [self.min, [self.max[0], self.min[1]], [self.min[0], self.max[1]], self.max]
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.min[0] >= self.max[0] || self.min[1] >= self.max[1]
+    }
+
+    /// The box round both.
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        let ([left, top], [right, bottom]) = (other.min, other.max);
+        Self {
+            min: [self.min[0].min(left), self.min[1].min(top)],
+            max: [self.max[0].max(right), self.max[1].max(bottom)],
+        }
+    }
+
+    /// The tiles in both.
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        let ([left, top], [right, bottom]) = (other.min, other.max);
+        Self {
+            min: [self.min[0].max(left), self.min[1].max(top)],
+            max: [self.max[0].min(right), self.max[1].min(bottom)],
+        }
+    }
+
+    pub(super) fn shifted(self, [x, y]: [i32; 2]) -> Self {
+        let shift = |[column, row]: [i32; 2]| [column.saturating_add(x), row.saturating_add(y)];
+        Self { min: shift(self.min), max: shift(self.max) }
+    }
+
+    /// Columns and rows.
+    pub(super) fn size(self) -> [u32; 2] {
+        [self.max[0].abs_diff(self.min[0]), self.max[1].abs_diff(self.min[1])]
     }
 }
 
@@ -93,7 +203,42 @@ impl Transform {
         }
     }
 
-    pub(super) fn to_array(self) -> [f32; 8] {
+    /// This transform, and then another.
+    #[must_use]
+    pub fn then(self, next: Self) -> Self {
+        let row = |a: f32, b: f32, c: f32| {
+            [
+                a * self.sx + b * self.shy + c * self.w0,
+                a * self.shx + b * self.sy + c * self.w1,
+                a * self.tx + b * self.ty + c,
+            ]
+        };
+        let ([sx, shx, tx], [shy, sy, ty]) =
+            (row(next.sx, next.shx, next.tx), row(next.shy, next.sy, next.ty));
+        let [w0, w1, w] = row(next.w0, next.w1, 1.0);
+        let scale = 1.0 / w;
+        Self { sx, shx, tx, shy, sy, ty, w0: w0 * scale, w1: w1 * scale }.then_scale(scale, scale)
+    }
+
+    /// Whether it keeps parallel lines parallel.
+    pub fn is_affine(self) -> bool {
+        self.w0 == 0.0 && self.w1 == 0.0
+    }
+
+    /// A box round the transformed rectangle: the whole plane if that reaches the horizon or overflows.
+    pub fn bounds(self, rect: Rect) -> Rect {
+        let (mut bounds, mut is_sound) = (Rect::NOTHING, true);
+        for [x, y] in rect.corners() {
+            let w = self.w0 * x + self.w1 * y + 1.0;
+            let point =
+                [(self.sx * x + self.shx * y + self.tx) / w, (self.shy * x + self.sy * y + self.ty) / w];
+            is_sound &= w >= MIN_WEIGHT && (point[0] + point[1]).is_finite();
+            bounds.include(point);
+        }
+        if is_sound { bounds } else { Rect::EVERYTHING }
+    }
+
+    pub(crate) fn to_array(self) -> [f32; 8] {
         [self.sx, self.shx, self.tx, self.shy, self.sy, self.ty, self.w0, self.w1]
     }
 }

@@ -1,9 +1,11 @@
-//! Paths and rasters as the host holds them. Dropping the last clone queues one for reclaim.
+//! What the host holds of the device's objects. Dropping the last clone queues one for reclaim.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::Rect;
+use skc_device::Buffer;
+
+use super::{Rect, Tiles};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -12,19 +14,43 @@ pub(super) enum Kind {
     Raster,
 }
 
-/// By [`Kind`]: the handles whose objects nobody holds any more.
-type Dropped = Rc<RefCell<[Vec<u32>; 2]>>;
-
-#[derive(Debug)]
-pub(super) struct Lease {
-    handle: u32,
-    kind: Kind,
-    dropped: Dropped,
+/// What nobody holds any more.
+#[derive(Debug, Default)]
+pub(super) struct Dropped {
+    pub paths: Vec<u32>,
+    pub rasters: Vec<u32>,
+    pub buffers: Vec<Buffer>,
 }
 
-impl Drop for Lease {
+/// Something that goes back to its context when it is dropped.
+pub(super) trait Leased: Copy {
+    fn give_back(self, dropped: &mut Dropped);
+}
+
+impl Leased for (Kind, u32) {
+    fn give_back(self, dropped: &mut Dropped) {
+        match self {
+            (Kind::Path, handle) => dropped.paths.push(handle),
+            (Kind::Raster, handle) => dropped.rasters.push(handle),
+        }
+    }
+}
+
+impl Leased for Buffer {
+    fn give_back(self, dropped: &mut Dropped) {
+        dropped.buffers.push(self);
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Lease<T: Leased = (Kind, u32)> {
+    object: T,
+    dropped: Rc<RefCell<Dropped>>,
+}
+
+impl<T: Leased> Drop for Lease<T> {
     fn drop(&mut self) {
-        self.dropped.borrow_mut()[self.kind as usize].push(self.handle);
+        self.object.give_back(&mut self.dropped.borrow_mut());
     }
 }
 
@@ -36,12 +62,26 @@ pub struct Path {
     pub(super) bounds: Option<Rect>,
 }
 
+impl Path {
+    /// The box round its control points, unless it has none.
+    pub fn bounds(&self) -> Option<Rect> {
+        self.bounds
+    }
+}
+
 /// Filled paths in a context's pool, cut into tiles and ready to be placed.
 #[derive(Clone, Debug)]
 pub struct Raster {
     pub(super) lease: Rc<Lease>,
-    /// The tile that its own tiles count from.
-    pub(super) corner: [i32; 2],
+    /// Its own tiles count from the first of these.
+    pub(super) tiles: Tiles,
+}
+
+impl Raster {
+    /// The tiles in which it can have keys, unless it lies wholly outside its clips.
+    pub fn bounds(&self) -> Option<Tiles> {
+        (!self.tiles.is_empty()).then_some(self.tiles)
+    }
 }
 
 /// Hands out the indices of the device's `map`.
@@ -50,7 +90,7 @@ pub(super) struct Handles {
     free: Vec<u32>,
     /// One more than the greatest handle ever issued.
     pub end: u32,
-    dropped: Dropped,
+    dropped: Rc<RefCell<Dropped>>,
 }
 
 impl Handles {
@@ -71,18 +111,20 @@ impl Handles {
         self.free.extend(handles);
     }
 
-    pub fn lease(&self, handle: u32, kind: Kind) -> Rc<Lease> {
-        Rc::new(Lease { handle, kind, dropped: self.dropped.clone() })
+    pub fn lease<T: Leased>(&self, object: T) -> Lease<T> {
+        Lease { object, dropped: self.dropped.clone() }
     }
 
-    pub fn take_dropped(&self, kind: Kind) -> Vec<u32> {
-        std::mem::take(&mut self.dropped.borrow_mut()[kind as usize])
+    pub fn take_dropped(&self) -> Dropped {
+        self.dropped.take()
     }
 
-    pub fn of(&self, lease: &Lease) -> Result<u32> {
+    pub fn of<T: Leased>(&self, lease: &Lease<T>) -> Result<T> {
         if !Rc::ptr_eq(&lease.dropped, &self.dropped) {
-            return Error::invalid("a path or raster belongs to another context");
+            return Error::invalid(
+                "a path, raster, surface or sealed composition belongs to another context",
+            );
         }
-        Ok(lease.handle)
+        Ok(lease.object)
     }
 }

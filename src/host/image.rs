@@ -14,14 +14,19 @@ pub struct Image {
     pub(super) pixels: Vec<u32>,
 }
 
+pub(crate) fn check_size([width, height]: [u32; 2]) -> Result<()> {
+    if [width, height].iter().any(|side| !(1..=MAX_SIDE).contains(side)) {
+        return Error::invalid(format!(
+            "a picture has 1 to {MAX_SIDE} pixels a side, not {width} by {height}"
+        ));
+    }
+    Ok(())
+}
+
 impl Image {
     /// A transparent image of 1 to 16,384 pixels a side.
     pub fn new(width: u32, height: u32) -> Result<Self> {
-        if [width, height].iter().any(|side| !(1..=MAX_SIDE).contains(side)) {
-            return Error::invalid(format!(
-                "a picture has 1 to {MAX_SIDE} pixels a side, not {width} by {height}"
-            ));
-        }
+        check_size([width, height])?;
         Ok(Self { width, height, pixels: vec![0; width as usize * height as usize] })
     }
 

@@ -26,27 +26,38 @@
 //! ```
 
 mod cohort;
+mod color;
+mod command;
 mod composition;
 mod config;
 mod context;
 mod geometry;
+mod gradient;
 mod handles;
 mod image;
 mod path_builder;
+mod place;
 mod pool;
 mod raster_builder;
 mod render;
 mod sort;
 mod styling;
+mod surface;
 mod work;
 
+pub use color::{BlendMode, Color, MaskKind};
+pub use command::{Command, FillRule};
 pub use composition::Composition;
 pub use config::{Config, PoolSize};
 pub use context::Context;
-pub use geometry::{Point, Rect, Segment, Transform};
+pub use geometry::{Point, Rect, Segment, Tiles, Transform};
+pub use gradient::{Course, Gradient, Spread};
 pub use handles::{Path, Raster};
 pub use image::Image;
 pub use path_builder::PathBuilder;
 pub use pool::PoolUsage;
 pub use raster_builder::{RasterBuilder, Rasterizer};
-pub use styling::{Color, FillRule, Layer, MAX_GROUP_DEPTH, Styling};
+pub use styling::{Layer, MAX_GROUP_DEPTH, Styling};
+pub use surface::{Surface, Target};
+
+pub(crate) use config::batches;

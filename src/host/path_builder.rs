@@ -1,7 +1,10 @@
 //! Staging outlines as the blocks that `paths_copy` moves into the pool.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use skc_kernels::layout::*;
 
+use super::config::batches;
 use super::{Point, Rect, Segment};
 use crate::{Error, Result};
 
@@ -21,8 +24,16 @@ struct Batch {
 pub(super) struct Staged {
     /// Its head's first word.
     pub head: usize,
+    blocks: usize,
     pub batches: u32,
     pub bounds: Option<Rect>,
+}
+
+/// Finished paths: their blocks, and a copy command for each.
+pub(super) struct Staging {
+    pub words: Vec<u32>,
+    pub commands: Vec<u32>,
+    pub paths: Vec<Staged>,
 }
 
 /// The path that is being built. Its blocks end the builder's.
@@ -40,6 +51,8 @@ struct Open {
     has_bad_weight: bool,
     start: Point,
     current: Point,
+    /// The last control point, or the current point after a move or a line.
+    control: Point,
 }
 
 impl Open {
@@ -55,6 +68,7 @@ impl Open {
             has_bad_weight: false,
             start: [0.0; 2],
             current: [0.0; 2],
+            control: [0.0; 2],
         }
     }
 }
@@ -63,9 +77,9 @@ impl Open {
 /// several can work on different threads. Every contour is closed.
 #[derive(Clone)]
 pub struct PathBuilder {
-    pub(super) words: Vec<u32>,
-    pub(super) commands: Vec<u32>,
-    pub(super) paths: Vec<Staged>,
+    words: Vec<u32>,
+    commands: Vec<u32>,
+    paths: Vec<Staged>,
     batches: [Batch; TAG_NEXT as usize],
     open: Open,
 }
@@ -91,7 +105,7 @@ impl PathBuilder {
     /// Closes the contour and starts another.
     pub fn move_to(&mut self, point: Point) -> &mut Self {
         self.close();
-        (self.open.start, self.open.current) = (point, point);
+        (self.open.start, self.open.current, self.open.control) = (point, point, point);
         self
     }
 
@@ -103,6 +117,7 @@ impl PathBuilder {
     /// Adds a line.
     #[inline]
     pub fn line_to(&mut self, end: Point) -> &mut Self {
+        self.open.control = end;
         if end == self.open.current { self } else { self.push(TAG_LINE, [end], []) }
     }
 
@@ -118,15 +133,53 @@ impl PathBuilder {
         self.push(TAG_CUBIC, [first, second, end], [])
     }
 
-    /// Adds any segment. Weights must lie between 10^-6 and 10^6.
+    /// Adds a quadratic curve whose control point mirrors the last one.
+    pub fn smooth_quad_to(&mut self, end: Point) -> &mut Self {
+        self.quad_to(self.mirrored_control(), end)
+    }
+
+    /// Adds a cubic curve whose first control point mirrors the last one.
+    pub fn smooth_cubic_to(&mut self, second: Point, end: Point) -> &mut Self {
+        self.cubic_to(self.mirrored_control(), second, end)
+    }
+
+    /// Adds a quadratic curve whose control point has a weight, between 10^-6 and 10^6.
+    pub fn rational_quad_to(&mut self, control: Point, end: Point, weight: f32) -> &mut Self {
+        self.push(TAG_RAT_QUAD, [control, end], [weight])
+    }
+
+    /// Adds a cubic curve whose control points have such weights.
+    pub fn rational_cubic_to(
+        &mut self,
+        first: Point,
+        second: Point,
+        end: Point,
+        weights: [f32; 2],
+    ) -> &mut Self {
+        self.push(TAG_RAT_CUBIC, [first, second, end], weights)
+    }
+
+    /// Adds a true ellipse as a contour of its own, from its bottom by way of its right side.
+    pub fn ellipse(&mut self, [x, y]: Point, [across, down]: [f32; 2]) -> &mut Self {
+        let at = |u: f32, v: f32| [x + u * across, y + v * down];
+        self.move_to(at(0.0, 1.0));
+        for [u, v] in [[1.0, 0.0], [0.0, -1.0], [-1.0, 0.0], [0.0, 1.0]] {
+            self.rational_quad_to(at(u - v, u + v), at(u, v), FRAC_1_SQRT_2);
+        }
+        self.close()
+    }
+
+    /// Adds any segment.
     pub fn add(&mut self, segment: Segment) -> &mut Self {
         match segment {
             Segment::Move(point) => self.move_to(point),
             Segment::Line(end) => self.line_to(end),
             Segment::Quad([control, end]) => self.quad_to(control, end),
             Segment::Cubic([first, second, end]) => self.cubic_to(first, second, end),
-            Segment::RationalQuad(points, weight) => self.push(TAG_RAT_QUAD, points, [weight]),
-            Segment::RationalCubic(points, weights) => self.push(TAG_RAT_CUBIC, points, weights),
+            Segment::RationalQuad([control, end], weight) => self.rational_quad_to(control, end, weight),
+            Segment::RationalCubic([first, second, end], weights) => {
+                self.rational_cubic_to(first, second, end, weights)
+            }
         }
     }
 
@@ -155,14 +208,33 @@ impl PathBuilder {
         header[PATH_NODES as usize] = nodes;
         header[PATH_PRIMS as usize] = batches;
         header[PATH_BOUNDS as usize..PATH_ENTRIES as usize].copy_from_slice(bytemuck::cast_slice(&corners));
-        self.paths.push(Staged { head, batches, bounds });
+        self.paths.push(Staged { head, blocks, batches, bounds });
         self.open = Open::at(self.words.len());
         Ok(self)
     }
 
-    /// Whether segments were added since the last [`end`](Self::end).
-    pub(super) fn has_open_path(&self) -> bool {
-        self.words.len() > self.open.head || self.batches.iter().any(|batch| batch.segments > 0)
+    /// The finished paths, in pieces of at most so many blocks.
+    pub(super) fn into_pieces(self, blocks: u32) -> Result<Vec<Staging>> {
+        let Self { words, commands, paths, batches: open_batches, open } = self;
+        if words.len() > open.head || open_batches.iter().any(|batch| batch.segments > 0) {
+            return Error::invalid("a path was not ended");
+        }
+        if commands.len() <= blocks as usize {
+            return Ok(vec![Staging { words, commands, paths }]);
+        }
+        let piece = |paths: &[Staged]| {
+            let (first, blocks) = (paths[0].head, paths.iter().map(|path| path.blocks).sum::<usize>());
+            Staging {
+                words: words[first..][..blocks * BLOCK].to_vec(),
+                commands: commands[first / BLOCK..][..blocks].to_vec(),
+                paths: paths.iter().map(|path| Staged { head: path.head - first, ..*path }).collect(),
+            }
+        };
+        Ok(batches(&paths, [blocks], |path| [path.blocks]).map(piece).collect())
+    }
+
+    fn mirrored_control(&self) -> Point {
+        [0, 1].map(|axis| 2.0 * self.open.current[axis] - self.open.control[axis])
     }
 
     fn discard_from(&mut self, head: usize) {
@@ -192,7 +264,7 @@ impl PathBuilder {
             batch.subblocks[2 * P + 2 + at][lane] = weight;
             open.has_bad_weight |= !(MIN_WEIGHT..=MAX_WEIGHT).contains(&weight);
         }
-        open.current = points[P - 1];
+        (open.control, open.current) = (points[P.saturating_sub(2)], points[P - 1]);
         batch.segments += 1;
         if batch.segments == LANES {
             self.flush(tag);

@@ -1,6 +1,6 @@
 //! The block pool, and what the host does when it overflows.
 
-use skc_device::{Allocator, Buffer, Command, Owner};
+use skc_device::{Allocator, Buffer, Owner};
 use skc_kernels::layout::*;
 use skc_kernels::{BLOCK_POOL_INIT_ATOMICS, BLOCK_POOL_INIT_IDS};
 
@@ -58,6 +58,8 @@ pub(super) struct Pool {
     is_fixed: bool,
     /// `reads` after the last batch that was kept.
     reads: u32,
+    /// At least so many blocks are free.
+    known_free: u32,
 }
 
 impl Pool {
@@ -71,6 +73,7 @@ impl Pool {
             blocks,
             is_fixed: matches!(config.pool, PoolSize::Fixed(_)),
             reads: config.first_position,
+            known_free: blocks,
         };
         pool.declare(work)?;
         pool.lay_out(work, pool.reads, 0)?;
@@ -81,21 +84,22 @@ impl Pool {
         self.ids.words - 1
     }
 
-    pub fn read_counters(&self, work: &mut Work) -> Result<Counters> {
+    pub fn read_counters(&mut self, work: &mut Work) -> Result<Counters> {
         let mut words = [0; COUNTER_WORDS as usize];
-        work.read(self.counters, &mut words)?;
+        work.read(self.counters, 0, &mut words)?;
         let [reads, writes, status, keys] =
             [COUNTER_READS, COUNTER_WRITES, COUNTER_STATUS, COUNTER_KEYS].map(|at| words[at as usize]);
+        self.known_free = if status == 0 { writes.wrapping_sub(reads) } else { 0 };
         Ok(Counters { reads, writes, status, keys })
     }
 
-    pub fn usage(&self, work: &mut Work) -> Result<PoolUsage> {
+    pub fn usage(&mut self, work: &mut Work) -> Result<PoolUsage> {
         let counters = self.read_counters(work)?;
         Ok(PoolUsage { blocks: self.blocks, free: counters.writes.wrapping_sub(counters.reads) })
     }
 
     pub fn clear_key_count(&self, work: &mut Work) -> Result<()> {
-        work.enqueue(Command::Fill { buffer: self.counters, offset: COUNTER_KEYS, len: 1, value: 0 })
+        work.fill(self.counters, COUNTER_KEYS, 1, 0)
     }
 
     /// Ends a batch: unless it overflowed, the blocks that it took are kept.
@@ -105,6 +109,13 @@ impl Pool {
             return Ok(Batch::Overflowed(counters));
         }
         self.reads = counters.reads;
+        Ok(Batch::Done(()))
+    }
+
+    /// Ends a batch that took exactly so many blocks. If they were sure to fit, it spares the read-back.
+    pub fn keep_exactly(&mut self, work: &mut Work, blocks: u32) -> Result<Batch<()>> {
+        let Some(left) = self.known_free.checked_sub(blocks) else { return self.keep_if_it_fit(work) };
+        (self.reads, self.known_free) = (self.reads.wrapping_add(blocks), left);
         Ok(Batch::Done(()))
     }
 

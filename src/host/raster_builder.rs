@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use skc_kernels::layout::*;
 
-use super::{Path, Rect, Transform};
+use super::geometry::TILE;
+use super::{Path, Rect, Tiles, Transform};
 use crate::{Error, Result};
 
-/// A clip may lie this far from the origin, in pixels; beyond it `f32` cannot place a subpixel.
-const FARTHEST_CLIP: f32 = 1e6;
-const TILE: [f32; 2] = [TILE_WIDTH as f32, TILE_HEIGHT as f32];
+/// A raster may lie this far from the origin, in pixels; beyond it `f32` cannot place a subpixel.
+const FARTHEST: f32 = 1e6;
+/// Keeps rounding errors from taking an edge across the box round its path.
+const MARGIN: f32 = 1.0 / 16.0;
 
 /// Which kernels rasterize. The rasters are the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,9 +44,8 @@ impl Fill<'_> {
 
 pub(super) struct Planned {
     pub fills: Range<usize>,
-    /// The tile that the raster's own tiles count from, and the last one that can have a key.
-    pub corner: [i32; 2],
-    pub last_tile: [u32; 2],
+    /// Those that can have a key. The raster's own tiles count from the first.
+    pub tiles: Tiles,
 }
 
 /// Describes any number of rasters for [`Context::rasters`](super::Context::rasters).
@@ -67,7 +68,7 @@ impl<'p> RasterBuilder<'p> {
         self
     }
 
-    /// Adds a path's winding to the raster, within a clip in pixels.
+    /// Adds a path's winding to the raster, within a clip in pixels. A path outside it costs nothing.
     pub fn fill(&mut self, path: &'p Path, transform: Transform, clip: Rect) -> Result<&mut Self> {
         if !transform
             .then_scale(SUBPIXELS as f32, SUBPIXELS as f32)
@@ -83,32 +84,36 @@ impl<'p> RasterBuilder<'p> {
         if !path.bounds.is_none_or(|bounds| bounds.corners().into_iter().all(in_front)) {
             return Error::invalid("a perspective transform takes part of a path to or beyond the horizon");
         }
-        if !(0..2).all(|axis| [-FARTHEST_CLIP, clip.min[axis], clip.max[axis], FARTHEST_CLIP].is_sorted()) {
-            return Error::invalid(format!(
-                "a clip must be upright and within {FARTHEST_CLIP} pixels of the origin"
-            ));
+        if !(0..2).all(|axis| clip.min[axis] <= clip.max[axis]) {
+            return Error::invalid("a clip is upside down or NaN");
         }
-        self.fills.push(Fill { path, transform, clip });
+        let bounds = path.bounds.map_or(Rect::NOTHING, |bounds| transform.bounds(bounds).outset(MARGIN));
+        let clip = clip.intersection(bounds);
+        if !clip.is_empty() {
+            self.fills.push(Fill { path, transform, clip });
+        }
         Ok(self)
     }
 
-    /// Finishes the raster and starts the next. Its clips together may span 16,384 pixels a side, from
-    /// the corner of their first tile; a larger raster is an error, and is discarded.
+    /// Finishes the raster and starts the next. What its clips leave of it may span 16,384 pixels a
+    /// side, from the corner of its first tile; a larger raster is an error, and is discarded.
     pub fn end(&mut self) -> Result<&mut Self> {
         let fills = self.ended_fills()..self.fills.len();
-        let mut area = if fills.is_empty() { Rect::of_size(0, 0) } else { Rect::NOTHING };
-        self.fills[fills.clone()]
-            .iter()
-            .flat_map(|fill| [fill.clip.min, fill.clip.max])
-            .for_each(|point| area.include(point));
-        let corner = [0, 1].map(|axis| (area.min[axis] / TILE[axis]).floor());
-        let extent = [0, 1].map(|axis| area.max[axis] - corner[axis] * TILE[axis]);
-        if extent.iter().any(|&side| side > MAX_SIDE as f32) {
-            self.fills.truncate(fills.start);
-            return Error::invalid(format!("a raster's clips span more than {MAX_SIDE} pixels"));
+        let mut tiles = Tiles { min: [0; 2], max: [0; 2] };
+        if let Some(area) = self.fills[fills.clone()].iter().map(|fill| fill.clip).reduce(Rect::union) {
+            let corner = [0, 1].map(|axis| (area.min[axis] / TILE[axis]).floor());
+            let extent = [0, 1].map(|axis| area.max[axis] - corner[axis] * TILE[axis]);
+            if !(0..2).all(|axis| extent[axis] <= MAX_SIDE as f32 && area.min[axis].abs() <= FARTHEST) {
+                self.fills.truncate(fills.start);
+                return Error::invalid(format!(
+                    "a raster must be clipped to {MAX_SIDE} pixels a side, within {FARTHEST} of the origin"
+                ));
+            }
+            // An edge on the far side of the clip lies in the next pixel.
+            let size = [0, 1].map(|axis| ((extent[axis] + MARGIN) / TILE[axis]) as i32 + 1);
+            tiles = Tiles { min: [0; 2], max: size }.shifted(corner.map(|tile| tile as i32));
         }
-        let last_tile = [0, 1].map(|axis| (extent[axis].ceil() / TILE[axis]) as u32);
-        self.rasters.push(Planned { fills, corner: corner.map(|tile| tile as i32), last_tile });
+        self.rasters.push(Planned { fills, tiles });
         Ok(self)
     }
 

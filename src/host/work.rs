@@ -1,8 +1,8 @@
-//! A device with a context's queues and named buffers.
+//! A device with a context's queues and named buffers. Commands get their wait lists here.
 
 use std::collections::BTreeMap;
 
-use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Queue};
+use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Patch, Queue};
 use skc_kernels::Kernel;
 
 use crate::{Error, Result};
@@ -12,21 +12,34 @@ const GRAIN: usize = 64;
 
 pub(super) struct Work<'d> {
     pub device: &'d mut dyn Device,
-    /// Every launch that touches the pool is on this one in-order queue.
-    pub queue: Queue,
-    /// For uploads that need not wait for those launches.
-    transfers: Queue,
-    buffers: BTreeMap<&'static str, Buffer>,
+    /// Launches share this one in-order queue, as all that touch the pool must.
+    queue: Queue,
+    /// Taken in turn, each with its last upload if nobody has waited for that.
+    transfers: Vec<(Queue, Option<Event>)>,
+    /// Scratch buffers, which each step uses again.
+    named: BTreeMap<&'static str, Buffer>,
+    /// Every buffer by its id, with the last command that used it.
+    live: BTreeMap<u32, (Buffer, Option<Event>)>,
 }
 
 impl<'d> Work<'d> {
-    pub fn new(device: &'d mut dyn Device) -> Result<Self> {
-        Ok(Self {
-            queue: device.create_queue()?,
-            transfers: device.create_queue()?,
-            device,
-            buffers: BTreeMap::new(),
-        })
+    pub fn new(device: &'d mut dyn Device, transfer_queues: u32) -> Result<Self> {
+        let queue = device.create_queue()?;
+        let transfers =
+            (0..transfer_queues).map(|_| Ok((device.create_queue()?, None))).collect::<Result<_>>()?;
+        Ok(Self { device, queue, transfers, named: BTreeMap::new(), live: BTreeMap::new() })
+    }
+
+    /// A buffer that lives until it is released.
+    pub fn create(&mut self, name: &str, words: u32) -> Result<Buffer> {
+        let buffer = self.device.create_buffer(name, words)?;
+        self.live.insert(buffer.id, (buffer, None));
+        Ok(buffer)
+    }
+
+    pub fn release(&mut self, buffer: Buffer) -> Result<()> {
+        self.live.remove(&buffer.id);
+        Ok(self.device.release_buffer(buffer)?)
     }
 
     /// The buffer with this name, at least this long. If it has to grow, its words are lost.
@@ -40,7 +53,7 @@ impl<'d> Work<'d> {
     }
 
     fn grow(&mut self, name: &'static str, words: usize, keep: bool) -> Result<Buffer> {
-        match self.buffers.get(name) {
+        match self.named.get(name) {
             Some(&buffer) if buffer.words as usize >= words => Ok(buffer),
             _ if words > MAX_BUFFER_WORDS => {
                 Error::invalid(format!("the work needs over 2 GiB for its {name}"))
@@ -63,55 +76,101 @@ impl<'d> Work<'d> {
         words: u32,
         carry_over: impl FnOnce(&mut Self, Buffer, Buffer) -> Result<()>,
     ) -> Result<Buffer> {
-        let new = self.device.create_buffer(name, words)?;
-        if let Some(old) = self.buffers.insert(name, new) {
+        let new = self.create(name, words)?;
+        if let Some(old) = self.named.insert(name, new) {
             carry_over(self, old, new)?;
-            self.device.release_buffer(old)?;
+            self.release(old)?;
         }
         Ok(new)
     }
 
+    /// Queues a command after whatever last used its buffers on other queues.
+    #[track_caller]
+    fn enqueue_on(&mut self, queue: Queue, command: Command) -> Result<Event> {
+        let buffers = match &command {
+            Command::Write { buffer, .. } | Command::Fill { buffer, .. } => vec![*buffer],
+            Command::Copy { from, to, .. } => vec![from.0, to.0],
+            Command::Launch(launch) => launch.args.iter().filter_map(|arg| arg.buffer()).collect(),
+        };
+        let earlier = buffers.iter().filter_map(|buffer| self.last_use(*buffer));
+        let waits: Vec<Event> = earlier.filter(|event| event.queue != queue).collect();
+        let event = self.device.enqueue(queue, command, &waits)?;
+        self.live.extend(buffers.into_iter().map(|buffer| (buffer.id, (buffer, Some(event)))));
+        Ok(event)
+    }
+
+    fn last_use(&self, buffer: Buffer) -> Option<Event> {
+        self.live.get(&buffer.id)?.1
+    }
+
+    #[track_caller]
     pub fn enqueue(&mut self, command: Command) -> Result<()> {
-        self.device.enqueue(self.queue, command, &[])?;
+        self.enqueue_on(self.queue, command).map(drop)
+    }
+
+    /// Writes words beside the launches.
+    #[track_caller]
+    pub fn write(&mut self, buffer: Buffer, offset: u32, words: Vec<u32>) -> Result<()> {
+        let command = Command::Write { buffer, patch: Patch::at(offset, words) };
+        let Some(&(queue, _)) = self.transfers.first() else { return self.enqueue(command) };
+        self.transfers[0].1 = Some(self.enqueue_on(queue, command)?);
+        self.transfers.rotate_left(1);
         Ok(())
     }
 
+    #[track_caller]
     pub fn upload(&mut self, name: &'static str, words: Vec<u32>) -> Result<Buffer> {
         let buffer = self.buffer(name, words.len())?;
-        self.enqueue(Command::upload(buffer, words)).map(|()| buffer)
+        self.write(buffer, 0, words).map(|()| buffer)
     }
 
-    /// Uploads beside the main queue, into a buffer that nothing in flight uses.
-    pub fn upload_aside(&mut self, name: &'static str, words: &[u32]) -> Result<(Buffer, Event)> {
-        let buffer = self.buffer(name, words.len())?;
-        Ok((buffer, self.device.enqueue(self.transfers, Command::upload(buffer, words.to_vec()), &[])?))
+    #[track_caller]
+    pub fn fill(&mut self, buffer: Buffer, offset: u32, len: u32, value: u32) -> Result<()> {
+        self.enqueue(Command::Fill { buffer, offset, len, value })
     }
 
+    #[track_caller]
     pub fn filled(&mut self, name: &'static str, len: u32, value: u32) -> Result<Buffer> {
         let buffer = self.buffer(name, len as usize)?;
-        self.enqueue(Command::Fill { buffer, offset: 0, len, value }).map(|()| buffer)
+        self.fill(buffer, 0, len, value).map(|()| buffer)
     }
 
+    #[track_caller]
     pub fn copy(&mut self, from: (Buffer, u32), to: (Buffer, u32), len: u32) -> Result<()> {
         self.enqueue(Command::Copy { from, to, len })
     }
 
+    #[track_caller]
     pub fn launch<const N: usize>(&mut self, kernel: &Kernel, units: u32, args: [Arg; N]) -> Result<()> {
         self.enqueue(Command::Launch(Launch::new(kernel, units, args)))
     }
 
-    pub fn read(&mut self, buffer: Buffer, into: &mut [u32]) -> Result<()> {
-        Ok(self.device.read(self.queue, buffer, 0, into)?)
+    /// Waits for the uploads, and for the last command that used the buffer; later launches go on.
+    pub fn settle(&mut self, buffer: Buffer) -> Result<()> {
+        let last_use = self.last_use(buffer);
+        for event in self.transfers.iter_mut().filter_map(|(_, upload)| upload.take()).chain(last_use) {
+            self.device.wait(event)?;
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    pub fn read(&mut self, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
+        self.settle(buffer)?;
+        let queue = self.transfers.first().map_or(self.queue, |&(queue, _)| queue);
+        Ok(self.device.read(queue, buffer, offset, into)?)
     }
 }
 
 impl Drop for Work<'_> {
     fn drop(&mut self) {
         // A device that fails here has already said so, or will at its next use.
-        for &buffer in self.buffers.values() {
+        for &(buffer, _) in self.live.values() {
             let _ = self.device.release_buffer(buffer);
         }
-        let _ = self.device.release_queue(self.queue).and(self.device.release_queue(self.transfers));
+        for queue in self.transfers.iter().rev().map(|&(queue, _)| queue).chain([self.queue]) {
+            let _ = self.device.release_queue(queue);
+        }
     }
 }
 

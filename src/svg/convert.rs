@@ -1,94 +1,178 @@
 //! From usvg's tree to a drawing.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use usvg::{BlendMode, Group, Node, Paint, PaintOrder, Tree};
+use usvg::tiny_skia_path::PathBuilder;
+use usvg::{ColorInterpolation, MaskType, Node, PaintOrder, Tree};
 
-use crate::drawing::{Item, Outline, Shape};
-use crate::host::{Color, FillRule, Rasterizer, Transform};
-use crate::{Drawing, Error, Result};
+use super::paint::{blend_mode, gradient, transform};
+use super::unsupported::Omissions;
+use crate::Drawing;
+use crate::drawing::{Group, Item, Mask, Outline, Paint, Shape};
+use crate::host::{Color, Course, FillRule, Gradient, MaskKind, Rasterizer, Transform};
 
-pub(super) fn drawing(tree: &Tree) -> Result<Drawing> {
-    let mut items = Vec::new();
-    add_group(tree.root(), usvg::Transform::identity(), &mut items)?;
-    Ok(Drawing { size: [tree.size().width(), tree.size().height()], items })
+pub(super) fn drawing(tree: &Tree, omissions: &mut Omissions) -> Drawing {
+    let mut converter = Converter { omissions, pictures: HashMap::new(), gradients: HashMap::new() };
+    let items = converter.items(tree.root(), usvg::Transform::identity(), Role::Picture);
+    Drawing { size: [tree.size().width(), tree.size().height()], items }
 }
 
-fn unsupported<T>(feature: &'static str, kind: &str, id: &str) -> Result<T> {
-    let element = if id.is_empty() { format!("a {kind}") } else { format!("the {kind} {id:?}") };
-    Err(Error::Unsupported { feature, element })
+/// In a clip path only the geometry of fills counts.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Picture,
+    Clip,
 }
 
-fn add_group(group: &Group, parent: usvg::Transform, items: &mut Vec<Item>) -> Result<()> {
-    let features = [
-        (!group.filters().is_empty(), "a filter"),
-        (group.mask().is_some(), "a mask"),
-        (group.clip_path().is_some(), "a clip path"),
-        (group.blend_mode() != BlendMode::Normal, "a blend mode"),
-    ];
-    if let Some((_, feature)) = features.into_iter().find(|(used, _)| *used) {
-        return unsupported(feature, "group", group.id());
-    }
-    let (transform, first) = (parent.pre_concat(group.transform()), items.len());
-    for node in group.children() {
-        match node {
-            Node::Group(group) => add_group(group, transform, items)?,
-            Node::Path(path) if path.is_visible() => add_path(path, transform, items)?,
-            Node::Path(_) => {}
-            Node::Image(_) => return unsupported("an embedded or linked image", "image", node.id()),
-            Node::Text(_) => return unsupported("text", "text", node.id()),
-        }
-    }
-    if group.opacity().get() < 1.0 {
-        let faded = items.split_off(first);
-        items.push(Item::Group(group.opacity().get(), faded));
-    }
-    Ok(())
+/// Definitions are converted once, and known by their address.
+struct Converter<'a, 'xml> {
+    omissions: &'a mut Omissions<'xml>,
+    pictures: HashMap<usize, Arc<[Item]>>,
+    gradients: HashMap<usize, Arc<Gradient>>,
 }
 
-fn add_path(path: &usvg::Path, at: usvg::Transform, items: &mut Vec<Item>) -> Result<()> {
-    let transform =
-        Transform { sx: at.sx, shx: at.kx, tx: at.tx, shy: at.ky, sy: at.sy, ty: at.ty, w0: 0.0, w1: 0.0 };
-    let shape = |outline, rule, paint: &Paint, opacity: usvg::Opacity| match paint {
-        _ if !path.rendering_mode().use_shape_antialiasing() => {
-            unsupported("crisp edges (shape-rendering)", "path", path.id())
+fn address<T>(definition: &T) -> usize {
+    std::ptr::from_ref(definition).addr()
+}
+
+fn black() -> Color {
+    Color::rgba(0, 0, 0, 1.0)
+}
+
+fn masked(items: Vec<Item>, mask: Option<Mask>) -> Vec<Item> {
+    if mask.is_some() { vec![Item::Group(Group { mask, ..Group::of(items) })] } else { items }
+}
+
+impl Converter<'_, '_> {
+    fn items(&mut self, group: &usvg::Group, parent: usvg::Transform, role: Role) -> Vec<Item> {
+        let mut items = Vec::new();
+        self.add_group(group, parent, role, &mut items);
+        items
+    }
+
+    fn add_group(&mut self, group: &usvg::Group, parent: usvg::Transform, role: Role, items: &mut Vec<Item>) {
+        if let Some(filter) = group.filters().first().filter(|_| role == Role::Picture) {
+            self.omissions.note_user("a filter", group.id(), filter.id(), "filter");
         }
-        Paint::Color(rgb) => {
-            let color = Color::rgba(rgb.red, rgb.green, rgb.blue, opacity.get());
-            Ok(Item::Shape(Shape { outline, transform, rule, color, rasterizer: Rasterizer::All }))
+        let (at, first) = (parent.pre_concat(group.transform()), items.len());
+        for node in group.children() {
+            match node {
+                Node::Group(group) => self.add_group(group, at, role, items),
+                Node::Text(text) => self.add_group(text.flattened(), at, role, items),
+                Node::Path(path) if path.is_visible() => self.add_path(path, transform(at), role, items),
+                Node::Image(image) if image.is_visible() && role == Role::Picture => {
+                    self.omissions.note_tag("an embedded or linked image", image.id(), "image");
+                }
+                Node::Path(_) | Node::Image(_) => {}
+            }
         }
-        Paint::LinearGradient(_) => unsupported("a linear gradient", "path", path.id()),
-        Paint::RadialGradient(_) => unsupported("a radial gradient", "path", path.id()),
-        Paint::Pattern(_) => unsupported("a pattern", "path", path.id()),
-    };
-    path.stroke().map_or(Ok(()), |pen| check_dashes(path, pen))?;
-    let data = Arc::new(path.data().clone());
-    let fill = path.fill().map(|fill| {
-        let rule = if fill.rule() == usvg::FillRule::EvenOdd { FillRule::EvenOdd } else { FillRule::NonZero };
-        shape(Outline::Fill(data.clone()), rule, fill.paint(), fill.opacity())
-    });
-    let stroke = path.stroke().map(|pen| {
-        shape(
-            Outline::Stroke(data.clone(), Box::new(pen.to_tiny_skia())),
-            FillRule::NonZero,
-            pen.paint(),
-            pen.opacity(),
-        )
-    });
-    let in_order =
-        if path.paint_order() == PaintOrder::FillAndStroke { [fill, stroke] } else { [stroke, fill] };
-    in_order.into_iter().flatten().try_for_each(|item| item.map(|item| items.push(item)))
+        if !group.should_isolate() {
+            return;
+        }
+        let (own, clip) =
+            (items.split_off(first), group.clip_path().map(|clip| self.clip(clip, transform(at))));
+        if role == Role::Clip {
+            return items.extend(masked(own, clip));
+        }
+        let (own, mask) = match group.mask() {
+            Some(mask) => (masked(own, clip), Some(self.mask(mask, transform(at)))),
+            None => (own, clip),
+        };
+        let (opacity, blend) = (group.opacity().get(), blend_mode(group.blend_mode()));
+        items.push(Item::Group(Group { items: own, mask, opacity, blend }));
+    }
+
+    fn picture(&mut self, key: usize, convert: impl FnOnce(&mut Self) -> Vec<Item>) -> Arc<[Item]> {
+        if !self.pictures.contains_key(&key) {
+            let items = convert(self).into();
+            self.pictures.insert(key, items);
+        }
+        self.pictures[&key].clone()
+    }
+
+    fn clip(&mut self, clip: &usvg::ClipPath, transform: Transform) -> Mask {
+        let items = self.picture(address(clip), |this| {
+            let own = this.items(clip.root(), clip.transform(), Role::Clip);
+            masked(own, clip.clip_path().map(|outer| this.clip(outer, Transform::IDENTITY)))
+        });
+        Mask { kind: MaskKind::Alpha, items, transform }
+    }
+
+    fn mask(&mut self, mask: &usvg::Mask, transform: Transform) -> Mask {
+        let items = self.picture(address(mask), |this| {
+            let region = Outline::Fill(Arc::new(PathBuilder::from_rect(mask.rect().to_rect())));
+            let items = [Item::Shape(Shape::new(region, black()))].into();
+            let region = Mask { kind: MaskKind::Alpha, items, transform: Transform::IDENTITY };
+            let own =
+                masked(this.items(mask.root(), usvg::Transform::identity(), Role::Picture), Some(region));
+            masked(own, mask.mask().map(|outer| this.mask(outer, Transform::IDENTITY)))
+        });
+        let kind = match (mask.kind(), mask.color_interpolation()) {
+            (MaskType::Alpha, _) => MaskKind::Alpha,
+            (MaskType::Luminance, ColorInterpolation::LinearRGB) => MaskKind::LinearLuminance,
+            (MaskType::Luminance, _) => MaskKind::Luminance,
+        };
+        Mask { kind, items, transform }
+    }
+
+    fn add_path(&mut self, path: &usvg::Path, transform: Transform, role: Role, items: &mut Vec<Item>) {
+        let (data, is_crisp) =
+            (Arc::new(path.data().clone()), !path.rendering_mode().use_shape_antialiasing());
+        let shape = |outline, rule, paint| {
+            Item::Shape(Shape { outline, transform, rule, paint, is_crisp, rasterizer: Rasterizer::All })
+        };
+        let fill = path.fill().and_then(|fill| {
+            let rule =
+                if fill.rule() == usvg::FillRule::EvenOdd { FillRule::EvenOdd } else { FillRule::NonZero };
+            let paint = match role {
+                Role::Picture => self.paint(fill.paint(), fill.opacity().get(), path)?,
+                Role::Clip => Paint::Solid(black()),
+            };
+            Some(shape(Outline::Fill(data.clone()), rule, paint))
+        });
+        let stroke = path.stroke().filter(|_| role == Role::Picture).and_then(|pen| {
+            if has_too_many_dashes(path, pen) {
+                self.omissions.note_user("more than a million dashes", path.id(), "", "stroke-dasharray");
+                return None;
+            }
+            let outline = Outline::Stroke(data.clone(), Box::new(pen.to_tiny_skia()));
+            Some(shape(outline, FillRule::NonZero, self.paint(pen.paint(), pen.opacity().get(), path)?))
+        });
+        let in_order =
+            if path.paint_order() == PaintOrder::FillAndStroke { [fill, stroke] } else { [stroke, fill] };
+        items.extend(in_order.into_iter().flatten());
+    }
+
+    fn paint(&mut self, paint: &usvg::Paint, opacity: f32, path: &usvg::Path) -> Option<Paint> {
+        let (base, course): (&usvg::BaseGradient, _) = match paint {
+            usvg::Paint::Color(rgb) => {
+                return Some(Paint::Solid(Color::rgba(rgb.red, rgb.green, rgb.blue, opacity)));
+            }
+            usvg::Paint::LinearGradient(line) => {
+                (line, Course::Linear([[line.x1(), line.y1()], [line.x2(), line.y2()]]))
+            }
+            usvg::Paint::RadialGradient(cone) => {
+                let circles =
+                    [([cone.fx(), cone.fy()], cone.fr().get()), ([cone.cx(), cone.cy()], cone.r().get())];
+                (cone, Course::Radial(circles))
+            }
+            usvg::Paint::Pattern(pattern) => {
+                self.omissions.note_user("a pattern", path.id(), pattern.id(), "patternUnits");
+                return None;
+            }
+        };
+        let known = self.gradients.entry(address(base)).or_insert_with(|| Arc::new(gradient(base, course)));
+        Some(Paint::Gradient(known.clone(), opacity))
+    }
 }
 
 /// Past its limit, the library that cuts dashes gives up without a word.
-fn check_dashes(path: &usvg::Path, pen: &usvg::Stroke) -> Result<()> {
+fn has_too_many_dashes(path: &usvg::Path, pen: &usvg::Stroke) -> bool {
     const MAX_DASHES: f32 = 1e6;
-    let (Some(lengths), Some(dash)) = (pen.dasharray(), pen.to_tiny_skia().dash) else { return Ok(()) };
+    let (Some(lengths), Some(dash)) = (pen.dasharray(), pen.to_tiny_skia().dash) else { return false };
     // No path is longer than the line through all its points and back.
     let longest: f32 = 2.0 * path.data().points().array_windows().map(|[a, b]| a.distance(*b)).sum::<f32>();
     let most = longest / lengths.iter().sum::<f32>() * (lengths.len() / 2) as f32;
-    if most > MAX_DASHES && path.data().dash(&dash, 1.0).is_none() {
-        return unsupported("more than a million dashes", "path", path.id());
-    }
-    Ok(())
+    most > MAX_DASHES && path.data().dash(&dash, 1.0).is_none()
 }

@@ -93,6 +93,7 @@ fn invariants_hold(steps: Vec<Step>, blocks: u16, is_fixed: bool, cohort: u8, be
         pool,
         cohort: u32::from(cohort % 40) + 1,
         first_position: u32::from(before_wrap).wrapping_neg(),
+        ..Config::default()
     };
     let mut model = Model::new(Options::checked().seeded(seed));
     let mut recorder = Recorder::new(&mut model, Vec::new(), LAYOUT_VERSION).unwrap();

@@ -11,8 +11,10 @@ layout! {
     PLACE_X: u32 = 2;
     /// A place command: the signed row of the raster's corner.
     PLACE_Y: u32 = 3;
+    /// A place command: the left, top, right and bottom of the tiles that get keys.
+    PLACE_CLIP: u32 = 4;
     /// Words in a place command.
-    PLACE_WORDS: u32 = 4;
+    PLACE_WORDS: u32 = 8;
 
     /// A TTCK's low word, above the id: set if the subblock is a TTPB.
     TTCK_PREFIX: Field = field(24, 1);
@@ -26,6 +28,9 @@ layout! {
     TTCK_Y: Field = field(22, 10);
     /// A TTCK's high word: column and row together.
     TTCK_TILE: Field = field(11, 21);
+    /// The layers that a TTCK tells apart. Each *page* of so many has its own run of sorted keys, and its
+    /// own table in `tile_starts`: a word for each tile of the surface, then the end of the run.
+    PAGE_LAYERS: u32 = 1 << 18;
     /// The number of layers.
-    MAX_LAYERS: u32 = 1 << 18;
+    MAX_LAYERS: u32 = 1 << 24;
 }

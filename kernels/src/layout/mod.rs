@@ -76,6 +76,7 @@ macro_rules! layout {
 }
 
 mod composition;
+mod opcodes;
 mod path;
 mod pool;
 mod raster;
@@ -83,6 +84,7 @@ mod sort;
 mod styling;
 
 pub use composition::*;
+pub use opcodes::*;
 pub use path::*;
 pub use pool::*;
 pub use raster::*;
@@ -98,6 +100,7 @@ pub fn header() -> String {
         sort::defines,
         composition::defines,
         styling::defines,
+        opcodes::defines,
     ];
     parts.map(|part| part()).concat() + include_str!("fields.h")
 }

@@ -20,3 +20,4 @@ pub mod segment_ttck;
 pub mod segment_ttrk;
 pub mod sort;
 mod tts;
+mod words;

@@ -19,12 +19,13 @@ SKC_INLINE uint winding_lanes(Subgroup sg, global const uint *bp_elems, uint id,
 
 // Takes the raster's slots sixteen at a time: half a node.
 SKC_KERNEL skc_kernel_place(global const uint *bp_elems, global uint *counters, global uint2 *ttcks, uint capacity,
-                            global const uint *cmds, global const uint *map, int columns, int rows SKC_PINS) {
+                            global const uint *cmds, global const uint *map SKC_PINS) {
     SKC_BEGIN(sg);
     uint command = sg.index * PLACE_WORDS;
     uint layer = cmds[command + PLACE_LAYER];
     int offset_x = as_int(cmds[command + PLACE_X]);
     int offset_y = as_int(cmds[command + PLACE_Y]);
+    int4 clip = as_int4(vload4(0, cmds + command + PLACE_CLIP));
     uint node = map[cmds[command + PLACE_RASTER]];
     uint keys_left = bp_elems[node * SUBBLOCK_WORDS + RASTER_KEYS];
 
@@ -38,8 +39,8 @@ SKC_KERNEL skc_kernel_place(global const uint *bp_elems, global uint *counters, 
 
         uint span = get(high, TTPK_SPAN_HIGH) << bits_of(TTPK_SPAN_LOW) | get(low, TTPK_SPAN_LOW);
         int x = (int)get(high, TTXK_X) + offset_x, y = (int)get(high, TTXK_Y) + offset_y;
-        int left = max(x, 0), right = min(x + (int)span + 1, columns);
-        bool shows = slot >= first_slot && slot < end_slot && left < right && y >= 0 && y < rows;
+        int left = max(x, clip.x), right = min(x + (int)span + 1, clip.z);
+        bool shows = slot >= first_slot && slot < end_slot && left < right && y >= clip.y && y < clip.w;
         uint winding = winding_lanes(sg, bp_elems, id, sg_ballot(sg, shows && is_prefix));
         bool matters = shows && (!is_prefix || (winding >> sg.lane & 1));
 

@@ -4,6 +4,7 @@ use skc_sim::{Global, Input, Kernel, Mode, Subgroup, U32, U64, arguments, kernel
 
 use super::expansion::{expand, items};
 use super::pool::{keys_fit, reserve};
+use super::words::load_words;
 use crate::layout::*;
 
 pub const KERNEL: Kernel = kernel!(place, Args, width = 16, group = 16);
@@ -16,8 +17,6 @@ arguments! {
         capacity: u32,
         cmds: Input<u32>,
         map: Input<u32>,
-        columns: i32,
-        rows: i32,
     }
 }
 
@@ -41,6 +40,7 @@ fn place<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     let layer = sg.load_uniform(args.cmds, command + PLACE_LAYER);
     let offset_x = sg.load_uniform(args.cmds, command + PLACE_X) as i32;
     let offset_y = sg.load_uniform(args.cmds, command + PLACE_Y) as i32;
+    let clip: [i32; 4] = load_words(sg, args.cmds.cast(), command + PLACE_CLIP);
     let mut node = sg.load_uniform(args.map, sg.load_uniform(args.cmds, command + PLACE_RASTER));
     let mut keys_left = sg.load_uniform(args.bp_elems, node.wrapping_mul(SUBBLOCK_WORDS) + RASTER_KEYS);
 
@@ -55,8 +55,8 @@ fn place<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
         let span = TTPK_SPAN_HIGH.get(high) << TTPK_SPAN_LOW.bits | TTPK_SPAN_LOW.get(low);
         let (x, y) =
             (TTXK_X.get(high).bitcast::<i32>() + offset_x, TTXK_Y.get(high).bitcast::<i32>() + offset_y);
-        let (left, right) = (x.max(0), (x + span.bitcast::<i32>() + 1).min(args.columns));
-        let shows = slot.ge(first_slot) & slot.lt(end_slot) & left.lt(right) & y.ge(0) & y.lt(args.rows);
+        let (left, right) = (x.max(clip[0]), (x + span.bitcast::<i32>() + 1).min(clip[2]));
+        let shows = slot.ge(first_slot) & slot.lt(end_slot) & left.lt(right) & y.ge(clip[1]) & y.lt(clip[3]);
         let winding = winding_lanes(sg, args, id, sg.ballot(shows & is_prefix.ne(0)));
         let matters = shows & (is_prefix.eq(0) | (sg.splat(winding) >> sg.lane() & 1).ne(0));
 

@@ -36,7 +36,7 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
     float4 clip = load_clip(args, fill);
     Packer packer = start_packing(sg, args, fill);
 
-    uint count = tag == TAG_LINE ? 1 : line_count(curves);
+    uint count = tag == TAG_LINE || is_beyond(curves, clip) ? 1 : line_count(curves);
     Expansion lines = expand(sg, count);
     for (uint first_line = 0; first_line < lines.total; first_line += 8) {
         float4 line = tag == TAG_LINE ? curves.chord : flatten(sg, curves, count, lines, first_line);

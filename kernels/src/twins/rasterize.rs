@@ -11,7 +11,7 @@ use skc_sim::{Global, Input, Kernel, Local, Mode, Subgroup, arguments, kernel};
 
 use super::expansion::{expand, items};
 use crate::layout::*;
-use clip::{clip_part, is_cut_by, load_clip};
+use clip::{clip_part, is_beyond, is_cut_by, load_clip};
 use cut::{piece_count, piece_of};
 use flatten::{flatten, line_count};
 use pack::{finish_packing, pack, start_packing};
@@ -54,7 +54,8 @@ fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args) {
     let clip = load_clip(sg, args, fill);
     let mut packer = start_packing(sg, args, fill);
 
-    let count = if tag == TAG_LINE { sg.splat(1) } else { line_count(curves) };
+    let count =
+        if tag == TAG_LINE { sg.splat(1) } else { is_beyond(sg, curves, clip).select(1, line_count(curves)) };
     let lines = expand(sg, count);
     for first_line in (0..lines.total).step_by(8) {
         let line = if tag == TAG_LINE { curves.chord } else { flatten(sg, curves, count, lines, first_line) };

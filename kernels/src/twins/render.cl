@@ -1,4 +1,4 @@
-// Painting one tile, from the front layer to the back. A lane has a row of its pixels.
+// Painting tiles, from the front layer to the back. A lane has a row of a tile's pixels.
 
 #include "skc/subgroups.h"
 #include "skc/layout.h"
@@ -6,62 +6,85 @@
 
 // An edge in the last column spills into one more, which nothing reads.
 #define AREA_WORDS ((TILE_WIDTH + 1) * TILE_HEIGHT)
+// Only an unrolled loop can work on registers. Long ones stay rolled, and work on the shelf.
 #define EACH_COLUMN _Pragma("unroll") for (uint column = 0; column < TILE_WIDTH; column++)
+#define EACH_COLUMN_IN_TURN _Pragma("unroll 1") for (uint column = 0; column < TILE_WIDTH; column++)
 
 typedef struct {
+    global const uint *layers;
+    global const uint *groups;
     global const uint *commands;
     global const uint2 *ttcks;
-    uint key_count;
+    global const uint *tile_starts;
+    uint pages;
     global const uint *bp_elems;
     global float *stack;
     uint stack_levels;
     global uint *pixels;
     uint width;
     uint height;
+    uint first_row;
     local int *edges;
 } Args;
 
 #include "render/area.h"
+#include "render/painter.h"
+#include "render/stack.h"
+#include "render/gradient.h"
+#include "render/mix.h"
 #include "render/commands.h"
 #include "render/pixels.h"
 
-SKC_INLINE uint group_word(global const uint *groups, uint group, uint word) { return groups[group * GROUP_WORDS + word]; }
+SKC_INLINE uint group_word(Args args, uint group, uint word) { return args.groups[group * GROUP_WORDS + word]; }
 
 // Each turn of the loop leaves a group, enters one or paints a layer, and runs that one's commands.
-SKC_KERNEL skc_kernel_render(global const uint *layers, global const uint *groups, global const uint *commands,
-                             global const uint2 *ttcks, uint key_count, global const uint *tile_starts,
-                             global const uint *bp_elems, global float *stack, uint stack_levels, global uint *pixels,
-                             uint width, uint height, uint first_tile SKC_PINS) {
-    SKC_BEGIN(sg);
-    SKC_LOCAL(int, edges, AREA_WORDS);
-    Args args = {commands, ttcks, key_count, bp_elems, stack, stack_levels, pixels, width, height, edges};
-    uint tile = first_tile + sg.index, columns = max((width + TILE_WIDTH - 1) / TILE_WIDTH, 1u);
-    uint x = tile % columns, y = tile / columns;
-    Keys keys = {tile_starts[tile], put(x, TTCK_X) | put(y, TTCK_Y), 0, false};
+SKC_INLINE void render_tile(Subgroup sg, Args args, uint x, uint y) {
+    Keys keys = first_keys(args, x, y);
     Painter painter;
-    start_painting(sg, args, &painter);
+    Shelf shelf;
+    start_painting(&painter, &shelf, x * TILE_WIDTH, y * TILE_HEIGHT);
 
     uint layer = next_layer(args, &keys), group = ROOT_GROUP;
     while (group != NONE) {
         Area area = {0, false};
         uint list;
-        if (layer == NONE || layer > group_word(groups, group, GROUP_LAST)) {
-            list = group_word(groups, group, GROUP_LEAVE);
-            group = group_word(groups, group, GROUP_PARENT);
+        if (layer == NONE || layer > group_word(args, group, GROUP_LAST)) {
+            list = group_word(args, group, GROUP_LEAVE);
+            group = group_word(args, group, GROUP_PARENT);
         } else {
-            uint inner = layers[layer * LAYER_WORDS + LAYER_GROUP];
+            uint inner = args.layers[layer * LAYER_WORDS + LAYER_GROUP];
             if (inner == group) {
-                list = layers[layer * LAYER_WORDS + LAYER_COMMANDS];
+                list = args.layers[layer * LAYER_WORDS + LAYER_COMMANDS];
                 area = gather_area(sg, args, &keys, &layer);
             } else {
-                while (group_word(groups, inner, GROUP_PARENT) != group)
-                    inner = group_word(groups, inner, GROUP_PARENT);
-                list = group_word(groups, inner, GROUP_ENTER);
+                while (group_word(args, inner, GROUP_PARENT) != group) {
+                    uint jump = group_word(args, inner, GROUP_JUMP);
+                    inner = jump > group ? jump : group_word(args, inner, GROUP_PARENT);
+                }
+                list = group_word(args, inner, GROUP_ENTER);
                 group = inner;
             }
         }
-        if (run_commands(sg, args, &painter, area, list))
+        Next next = run_commands(sg, args, &painter, &shelf, area, list);
+        if (next == LEAVE_GROUPS)
             layer = NONE;
+        if (next == FINISH)
+            group = NONE;
     }
-    store_pixels(sg, args, &painter, x * TILE_WIDTH, y * TILE_HEIGHT);
+    store_pixels(sg, args, &painter);
+}
+
+// The launch paints `tiles`, in rows of `columns` from (`left`, `top`); each subgroup a `run` of them.
+SKC_KERNEL skc_kernel_render(global const uint *layers, global const uint *groups, global const uint *commands,
+                             global const uint2 *ttcks, global const uint *tile_starts, uint pages,
+                             global const uint *bp_elems, global float *stack, uint stack_levels, global uint *pixels,
+                             uint width, uint height, uint first_row, uint left, uint top, uint columns, uint tiles,
+                             uint run SKC_PINS) {
+    SKC_BEGIN(sg);
+    SKC_LOCAL(int, edges, AREA_WORDS);
+    Args args = {layers,       groups, commands, ttcks,  tile_starts, pages, bp_elems, stack,
+                 stack_levels, pixels, width,    height, first_row,   edges};
+    uint first = sg.index * run;
+    for (uint tile = first; tile < min(first + run, tiles); tile++)
+        render_tile(sg, args, left + tile % max(columns, 1u), top + tile / max(columns, 1u));
 }

@@ -3,9 +3,9 @@
 #include "skc/subgroups.h"
 #include "skc/layout.h"
 
-// Covers one slab. Tiles without keys keep the NONE that the host put there.
+// Covers one slab of a page. Tiles without keys keep the NONE that the host put there.
 SKC_KERNEL skc_kernel_segment_ttck(global const uint2 *ttcks, uint count, global uint *tile_starts,
-                                   uint columns SKC_PINS) {
+                                   uint columns, uint first_word, uint first_key SKC_PINS) {
     SKC_BEGIN(sg);
     uint start = sg.index * SLAB_KEYS;
     uint end = min(count, start + SLAB_KEYS);
@@ -16,6 +16,6 @@ SKC_KERNEL skc_kernel_segment_ttck(global const uint2 *ttcks, uint count, global
         uint previous = has_previous ? ttcks[index - 1].hi : 0;
         bool starts_tile = valid && !(has_previous && get(high ^ previous, TTCK_TILE) == 0);
         if (starts_tile)
-            tile_starts[get(high, TTCK_Y) * columns + get(high, TTCK_X)] = index;
+            tile_starts[get(high, TTCK_Y) * columns + get(high, TTCK_X) + first_word] = index + first_key;
     }
 }

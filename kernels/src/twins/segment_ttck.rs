@@ -12,10 +12,12 @@ arguments! {
         count: u32,
         tile_starts: Global<u32>,
         columns: u32,
+        first_word: u32,
+        first_key: u32,
     }
 }
 
-/// Covers one slab. Tiles without keys keep the `NONE` that the host put there.
+/// Covers one slab of a page. Tiles without keys keep the `NONE` that the host put there.
 #[inline(always)]
 fn segment_ttck<M: Mode>(sg: Subgroup<M>, args: Args) {
     let start = sg.index() * SLAB_KEYS;
@@ -28,8 +30,8 @@ fn segment_ttck<M: Mode>(sg: Subgroup<M>, args: Args) {
         let starts_tile = valid & !(has_previous & TTCK_TILE.get(high ^ previous).eq(0));
         sg.when(starts_tile).store(
             args.tile_starts,
-            TTCK_Y.get(high) * args.columns + TTCK_X.get(high),
-            index,
+            TTCK_Y.get(high) * args.columns + TTCK_X.get(high) + args.first_word,
+            index + args.first_key,
         );
     }
 }

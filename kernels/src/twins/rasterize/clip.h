@@ -44,3 +44,15 @@ SKC_INLINE int4 clip_part(float4 line, float4 clip, uint part, uint parts) {
                               : (float4)(leave_x, leave_y, leave_x, end_y);
     return convert_int4(rint(edge));
 }
+
+// Whether a curve lies wholly beyond one side of the clip. Its chord then has the same effect.
+SKC_INLINE bool is_beyond(Curves curves, float4 clip) {
+    float3 controls[4] = {curves.c0, curves.c1, curves.c2, curves.c3};
+    bool left = true, above = true, right = true, below = true;
+#pragma unroll
+    for (uint at = 0; at < 4; at++) {
+        float x = controls[at].x, y = controls[at].y, w = controls[at].z;
+        left &= x < clip.x * w, above &= y < clip.y * w, right &= x > clip.z * w, below &= y > clip.w * w;
+    }
+    return left || above || right || below;
+}

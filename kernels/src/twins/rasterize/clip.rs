@@ -6,7 +6,7 @@
 use skc_sim::{F32, I32, Mask, Mode, Subgroup};
 
 use super::Args;
-use super::segments::Line;
+use super::segments::{Curves, Line};
 use crate::layout::*;
 
 /// x0, y0, x1, y1, in whole subpixels.
@@ -66,4 +66,15 @@ pub fn clip_part<M: Mode>(
         _ => [leave_x, leave_y, leave_x, end_y],
     };
     [round(x0), round(y0), round(x1), round(y1)]
+}
+
+/// Whether a curve lies wholly beyond one side of the clip. Its chord then has the same effect.
+#[inline(always)]
+pub fn is_beyond<M: Mode>(sg: Subgroup<M>, curves: Curves<M>, clip: Line<M>) -> Mask<M> {
+    let [mut left, mut above, mut right, mut below] = [sg.active(); 4];
+    for [x, y, w] in curves.controls {
+        (left, above) = (left & x.lt(clip[0] * w), above & y.lt(clip[1] * w));
+        (right, below) = (right & x.gt(clip[2] * w), below & y.gt(clip[3] * w));
+    }
+    left | above | right | below
 }

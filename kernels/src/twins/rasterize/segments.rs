@@ -4,6 +4,7 @@ use skc_sim::{F32, Mode, Subgroup};
 
 use super::Args;
 use crate::layout::*;
+use crate::twins::words::load_words;
 
 /// x0, y0, x1, y1
 pub type Line<M> = [F32<M>; 4];
@@ -75,10 +76,7 @@ fn two_thirds_towards<M: Mode>(a: Control<M>, b: Control<M>) -> Control<M> {
 pub fn load_curves<M: Mode>(sg: Subgroup<M>, args: Args, entry: u32, fill: u32) -> Curves<M> {
     let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));
     let is_quad = tag == TAG_QUAD || tag == TAG_RAT_QUAD;
-    let mut transform = [0.0; 8];
-    for (at, value) in (0..).zip(&mut transform) {
-        *value = sg.load_uniform(args.fills.cast(), fill + FILL_TRANSFORM + at);
-    }
+    let transform = load_words(sg, args.fills.cast(), fill + FILL_TRANSFORM);
     let cursor = &mut Cursor { entry, id: 0, in_block: false };
 
     let p0 = next_point(sg, args, cursor, transform);

@@ -3,6 +3,12 @@
 // A place in the tile's sorted keys.
 typedef struct {
     uint next;
+    // The pages begun, and the end of the last one's keys.
+    uint pages;
+    uint end;
+    // The tile's word in a page's table, and the table's length.
+    uint table_word;
+    uint table_words;
     // The tile, as in a key's high word.
     uint tile;
     // The next key's low word.
@@ -16,16 +22,31 @@ typedef struct {
     bool has_edges;
 } Area;
 
+SKC_INLINE Keys first_keys(Args args, uint x, uint y) {
+    uint columns = (args.width + TILE_WIDTH - 1) / TILE_WIDTH, rows = (args.height + TILE_HEIGHT - 1) / TILE_HEIGHT;
+    Keys keys = {NONE, 0, 0, y * columns + x, rows * columns + 1, put(x, TTCK_X) | put(y, TTCK_Y), 0, false};
+    return keys;
+}
+
 // Loads the next key, and returns its layer: NONE once the tile has no more.
 SKC_INLINE uint next_layer(Args args, Keys *keys) {
-    if (keys->next >= args.key_count)
-        return NONE;
-    uint2 key = args.ttcks[keys->next];
-    keys->low = key.lo;
-    uint2 ahead = args.ttcks[min(keys->next + LOOK_AHEAD, args.key_count - 1)];
-    prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
-    uint layer = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
-    return get(key.hi ^ keys->tile, TTCK_TILE) == 0 ? layer : NONE;
+    while (true) {
+        if (keys->next < keys->end) {
+            uint2 key = args.ttcks[keys->next];
+            if (get(key.hi ^ keys->tile, TTCK_TILE) == 0) {
+                uint2 ahead = args.ttcks[min(keys->next + LOOK_AHEAD, keys->end - 1)];
+                prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
+                keys->low = key.lo;
+                uint layer = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
+                return (keys->pages - 1) * PAGE_LAYERS + layer;
+            }
+        }
+        if (keys->pages == args.pages)
+            return NONE;
+        uint table = keys->pages++ * keys->table_words;
+        keys->next = args.tile_starts[table + keys->table_word];
+        keys->end = args.tile_starts[table + keys->table_words - 1];
+    }
 }
 
 // Two lanes share a TTS: one adds the area to its right in its own pixel, the other the rest of its

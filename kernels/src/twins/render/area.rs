@@ -8,12 +8,18 @@ use crate::twins::tts::{tts_dy, tts_row};
 
 /// A place in the tile's sorted keys.
 pub struct Keys {
-    pub next: u32,
+    next: u32,
+    /// The pages begun, and the end of the last one's keys.
+    pages: u32,
+    end: u32,
+    /// The tile's word in a page's table, and the table's length.
+    table_word: u32,
+    table_words: u32,
     /// The tile, as in a key's high word.
-    pub tile: u32,
+    tile: u32,
     /// The next key's low word.
-    pub low: u32,
-    pub edges_are_clear: bool,
+    low: u32,
+    edges_are_clear: bool,
 }
 
 /// A pixel's area is `entering` plus, if there are edges, its row's `edges` up to its column.
@@ -28,19 +34,37 @@ pub fn no_area<M: Mode>(sg: Subgroup<M, 16>) -> Area<M> {
     Area { entering: sg.splat(0), has_edges: false }
 }
 
+#[inline(always)]
+pub fn first_keys(args: Args, x: u32, y: u32) -> Keys {
+    let (columns, rows) = (args.width.div_ceil(TILE_WIDTH), args.height.div_ceil(TILE_HEIGHT));
+    let (table_word, table_words, tile) =
+        (y * columns + x, rows * columns + 1, TTCK_X.put(x) | TTCK_Y.put(y));
+    Keys { next: NONE, pages: 0, end: 0, table_word, table_words, tile, low: 0, edges_are_clear: false }
+}
+
 /// Loads the next key, and returns its layer: `NONE` once the tile has no more.
 #[inline(always)]
 pub fn next_layer<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys) -> u32 {
-    if keys.next >= args.key_count {
-        return NONE;
+    loop {
+        if keys.next < keys.end {
+            let key = sg.load_uniform(args.ttcks, keys.next);
+            let (low, high) = (key as u32, (key >> 32) as u32);
+            if TTCK_TILE.get(high ^ keys.tile) == 0 {
+                let ahead = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD).min(keys.end - 1));
+                sg.prefetch(args.bp_elems, KEY_ID.get(ahead as u32) * SUBBLOCK_WORDS);
+                keys.low = low;
+                let layer = TTCK_LAYER_HIGH.get(high) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(low);
+                return (keys.pages - 1) * PAGE_LAYERS + layer;
+            }
+        }
+        if keys.pages == args.pages {
+            return NONE;
+        }
+        let table = keys.pages * keys.table_words;
+        keys.pages += 1;
+        keys.next = sg.load_uniform(args.tile_starts, table + keys.table_word);
+        keys.end = sg.load_uniform(args.tile_starts, table + keys.table_words - 1);
     }
-    let key = sg.load_uniform(args.ttcks, keys.next);
-    let (low, high) = (key as u32, (key >> 32) as u32);
-    keys.low = low;
-    let ahead = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD).min(args.key_count - 1));
-    sg.prefetch(args.bp_elems, KEY_ID.get(ahead as u32) * SUBBLOCK_WORDS);
-    let layer = TTCK_LAYER_HIGH.get(high) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(low);
-    if TTCK_TILE.get(high ^ keys.tile) == 0 { layer } else { NONE }
 }
 
 /// Two lanes share a TTS: one adds the area to its right in its own pixel, the other the rest of its

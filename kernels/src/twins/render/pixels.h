@@ -11,13 +11,13 @@ SKC_INLINE uint to_rgba(float4 pixel) {
     return alpha_byte == 0 ? 0 : rgba;
 }
 
-SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter, uint left, uint top) {
+SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter) {
     uint rgba[TILE_WIDTH];
-    EACH_COLUMN rgba[column] = to_rgba(painter->pixels[column]);
-    uint y = sg.lane + top;
+    EACH_COLUMN rgba[column] = column > 0 && painter->is_flat ? rgba[0] : to_rgba(painter->pixels[column]);
+    uint left = painter->left, y = sg.lane + painter->top;
     if (y >= args.height)
         return;
-    global uint *first = args.pixels + (y * args.width + left);
+    global uint *first = args.pixels + ((y - args.first_row) * args.width + left);
     if (left + TILE_WIDTH <= args.width) {
         vstore8((uint8)(rgba[0], rgba[1], rgba[2], rgba[3], rgba[4], rgba[5], rgba[6], rgba[7]), 0, first);
     } else {

@@ -2,7 +2,7 @@
 
 use skc_sim::{F32, Mode, Subgroup, U32};
 
-use super::commands::{Painter, Pixel};
+use super::painter::{Painter, Pixel};
 use super::{Args, COLUMNS};
 use crate::layout::*;
 
@@ -22,13 +22,15 @@ fn to_rgba<M: Mode>([red, green, blue, clear]: Pixel<M>) -> U32<M, 16> {
 }
 
 #[inline(always)]
-pub fn store_pixels<M: Mode>(sg: Subgroup<M, 16>, args: Args, painter: &Painter<M>, left: u32, top: u32) {
-    let mut rgba = [sg.splat(0); COLUMNS];
-    for (rgba, pixel) in rgba.iter_mut().zip(&painter.pixels) {
-        *rgba = to_rgba(*pixel);
+pub fn store_pixels<M: Mode>(sg: Subgroup<M, 16>, args: Args, painter: &Painter<M>) {
+    let mut rgba = [to_rgba(painter.pixels[0]); COLUMNS];
+    if !painter.is_flat {
+        for (rgba, pixel) in rgba.iter_mut().zip(&painter.pixels).skip(1) {
+            *rgba = to_rgba(*pixel);
+        }
     }
-    let y = sg.lane() + top;
-    let (inside, first) = (sg.when(y.lt(args.height)), y * args.width + left);
+    let (left, y) = (painter.left, sg.lane() + painter.top);
+    let (inside, first) = (sg.when(y.lt(args.height)), (y - args.first_row) * args.width + left);
     if left + TILE_WIDTH <= args.width {
         inside.store_vector(args.pixels, first, rgba);
     } else {

@@ -1,0 +1,129 @@
+//! From planned nodes to a styling, and the fills to place on its layers.
+//!
+//! The mask is 0 except between a mask's last layer and the end of its group, so a tile in which the
+//! mask has no keys shows nothing.
+
+use std::collections::HashMap;
+
+use super::Paint;
+use super::plan::{Content, Fill, Node};
+use crate::Result;
+use crate::host::{BlendMode, Command, Layer, MaskKind, Rect, Styling, Tiles};
+
+/// A styling, with what its layers need.
+#[derive(Default)]
+pub(super) struct Layers<'a> {
+    pub styling: Styling,
+    pub fills: Vec<&'a Fill<'a>>,
+    /// The number of a fill, its layer, and the tiles where it can matter.
+    pub placements: Vec<(usize, Layer, Tiles)>,
+    /// The fills of masks, by their shape's address, transform and clip.
+    shared: HashMap<(usize, [u32; 12]), usize>,
+    list: Vec<Command<'a>>,
+}
+
+/// What a node inherits.
+#[derive(Clone, Copy)]
+struct Scope {
+    tiles: Tiles,
+    is_in_mask: bool,
+}
+
+impl<'a> Layers<'a> {
+    pub fn of(nodes: &'a [Node<'a>]) -> Result<Self> {
+        let mut layers = Self::default();
+        layers.add_siblings(nodes, Scope { tiles: Tiles::ALL, is_in_mask: false }).map(|()| layers)
+    }
+
+    /// Layers go from front to back. But a blended node needs all that lies behind it, so from the
+    /// first of those to the last they go the other way, in a group of their own.
+    fn add_siblings(&mut self, nodes: &'a [Node<'a>], scope: Scope) -> Result<()> {
+        let is_blended = |node: &Node| node.blend != BlendMode::Normal;
+        let (rest, in_front) = nodes.split_at(nodes.iter().rposition(is_blended).map_or(0, |last| last + 1));
+        in_front.iter().rev().try_for_each(|node| self.add_node(node, Command::Over, scope))?;
+        if let Some(first) = rest.iter().position(is_blended) {
+            self.styling.begin_group(1.0)?;
+            rest[..first].iter().rev().try_for_each(|node| self.add_node(node, Command::Over, scope))?;
+            rest[first..].iter().try_for_each(|node| self.add_node(node, Command::Mix(node.blend), scope))?;
+            self.styling.end_group()?;
+        }
+        Ok(())
+    }
+
+    fn add_node(&mut self, node: &'a Node<'a>, blend: Command<'a>, scope: Scope) -> Result<()> {
+        let (nodes, mask) = match &node.content {
+            Content::Fill(fill) => return self.add_fill(fill, node.opacity, &[blend], scope),
+            Content::Group(nodes, mask) => (nodes, mask),
+        };
+        let scope = Scope { tiles: scope.tiles.intersection(Tiles::covering(node.bounds)), ..scope };
+        match (&nodes[..], mask) {
+            // One fill needs no isolation.
+            ([Node { content: Content::Fill(fill), opacity, .. }], Some((kind, mask))) => {
+                self.styling.begin_plain(&[], &[Command::MaskZero])?;
+                self.add_mask(*kind, mask, scope)?;
+                self.add_fill(fill, opacity * node.opacity, &[Command::CoverMask, blend], scope)?;
+            }
+            (_, Some((kind, mask))) => {
+                self.styling.begin_isolated(node.opacity, &[Command::CoverMask, blend, Command::MaskZero])?;
+                self.add_siblings(nodes, scope)?;
+                self.add_mask(*kind, mask, scope)?;
+            }
+            (_, None) => {
+                self.styling.begin_isolated(node.opacity, &[blend])?;
+                self.add_siblings(nodes, scope)?;
+            }
+        }
+        self.styling.end_group().map(drop)
+    }
+
+    fn add_mask(&mut self, kind: MaskKind, nodes: &'a [Node<'a>], scope: Scope) -> Result<()> {
+        let (to_mask, scope) = (Command::PaintToMask(kind), Scope { is_in_mask: true, ..scope });
+        if let [Node { content: Content::Fill(fill), opacity, .. }] = nodes {
+            return self.add_fill(fill, *opacity, &[to_mask], scope);
+        }
+        self.styling.begin_isolated(1.0, &[to_mask])?;
+        self.add_siblings(nodes, scope)?;
+        self.styling.end_group().map(drop)
+    }
+
+    /// Adds a layer that takes the fill's cover and paint, and then runs `then`.
+    fn add_fill(
+        &mut self,
+        fill: &'a Fill<'a>,
+        opacity: f32,
+        then: &[Command<'a>],
+        scope: Scope,
+    ) -> Result<()> {
+        let (paint, is_opaque) = match &fill.shape.paint {
+            Paint::Solid(color) => (Command::Solid(color.faded(opacity)), color.faded(opacity).is_opaque()),
+            Paint::Gradient(gradient, own) => (
+                Command::Gradient(gradient, fill.transform, own * opacity),
+                own * opacity >= 1.0 && gradient.is_opaque(),
+            ),
+        };
+        self.list.clear();
+        self.list.push(Command::Cover(fill.shape.rule));
+        self.list.extend(fill.shape.is_crisp.then_some(Command::CoverCrisp));
+        match (paint, then) {
+            (Command::Solid(_), [Command::PaintToMask(MaskKind::Alpha)]) if is_opaque => {
+                self.list.push(Command::CoverToMask)
+            }
+            (_, [.., Command::Over]) if is_opaque => {
+                self.list.extend([paint].iter().chain(then).chain(&[Command::TestOpacity]))
+            }
+            _ => self.list.extend([paint].iter().chain(then)),
+        }
+        let (layer, mut number) = (self.styling.layer_of(&self.list)?, self.fills.len());
+        if scope.is_in_mask {
+            let Rect { min: [left, top], max: [right, bottom] } = fill.clip;
+            let [a, b, c, d, e, f, g, h] = fill.transform.to_array();
+            let numbers = [a, b, c, d, e, f, g, h, left, top, right, bottom].map(f32::to_bits);
+            number = *self.shared.entry((std::ptr::from_ref(fill.shape).addr(), numbers)).or_insert(number);
+        }
+        if number == self.fills.len() {
+            self.fills.push(fill);
+        }
+        self.placements.push((number, layer, scope.tiles));
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Fitting a drawing to a surface: what is off screen goes, and so does any group or clip that a
+//! cheaper means can replace.
+
+use super::{Group, Item, Mask, Paint, Shape};
+use crate::host::{BlendMode, MaskKind, Rect, Transform};
+use crate::{Error, Result};
+
+/// Masks that use masks multiply, so a small file can ask for any number of items.
+const MAX_MASK_ITEMS: u32 = 1 << 22;
+/// A crisp edge through pixel centres is moved this far, so that it falls to one side of them.
+const NUDGE: f32 = 1.0 / 32.0;
+/// Nearer than this to a pixel's border, a clip rounds to it.
+const HALF_SUBPIXEL: f32 = 1.0 / 64.0;
+
+/// A shape in pixels.
+pub(super) struct Fill<'a> {
+    pub shape: &'a Shape,
+    pub transform: Transform,
+    pub clip: Rect,
+}
+
+pub(super) enum Content<'a> {
+    Fill(Fill<'a>),
+    /// Nodes from back to front, and their mask.
+    Group(Vec<Node<'a>>, Option<(MaskKind, Vec<Node<'a>>)>),
+}
+
+pub(super) struct Node<'a> {
+    pub content: Content<'a>,
+    /// The pixels in which it can show.
+    pub bounds: Rect,
+    pub opacity: f32,
+    pub blend: BlendMode,
+}
+
+#[derive(Clone, Copy)]
+struct View {
+    transform: Transform,
+    /// Shapes are cut to this.
+    clip: Rect,
+    /// Shapes outside this cannot show.
+    window: Rect,
+    is_in_mask: bool,
+}
+
+/// The items that can show on a surface, from back to front.
+pub(super) fn plan(items: &[Item], to_pixels: Transform, surface: Rect) -> Result<Vec<Node<'_>>> {
+    let view = View { transform: to_pixels, clip: surface, window: surface, is_in_mask: false };
+    Planner { mask_items: 0 }.nodes(items, view)
+}
+
+struct Planner {
+    mask_items: u32,
+}
+
+impl Planner {
+    fn nodes<'a>(&mut self, items: &'a [Item], view: View) -> Result<Vec<Node<'a>>> {
+        let mut nodes = Vec::with_capacity(if view.is_in_mask { 1 } else { items.len() });
+        for item in items {
+            match item {
+                Item::Shape(shape) => nodes.extend(shape_node(shape, &view)),
+                Item::Group(group) if group.opacity > 0.0 => self.add_group(group, view, &mut nodes)?,
+                Item::Group(_) => {}
+            }
+        }
+        self.mask_items += if view.is_in_mask { nodes.len().max(1) as u32 } else { 0 };
+        if self.mask_items > MAX_MASK_ITEMS {
+            return Error::invalid(format!(
+                "the masks and clip paths come to more than {MAX_MASK_ITEMS} items"
+            ));
+        }
+        Ok(nodes)
+    }
+
+    fn add_group<'a>(&mut self, group: &'a Group, view: View, siblings: &mut Vec<Node<'a>>) -> Result<()> {
+        let (mut inside, mut mask) = (view, group.mask.as_ref());
+        let rectangle =
+            mask.and_then(|mask| as_rectangle(mask, view.transform)).map(|own| own.intersection(view.clip));
+        if let Some(rectangle) = rectangle {
+            inside.window = view.window.intersection(rectangle);
+            // Cutting each shape alone would let hidden ones show along a border within a pixel.
+            if rectangle
+                .min
+                .iter()
+                .chain(&rectangle.max)
+                .all(|side| (side - side.round()).abs() < HALF_SUBPIXEL)
+            {
+                (inside.clip, mask) = (rectangle, None);
+            }
+        }
+        let mut nodes = self.nodes(&group.items, inside)?;
+        let mut bounds = bounds_of(&nodes);
+        if let Some(rectangle) = rectangle {
+            if let [Node { content: Content::Fill(only), .. }] = &mut nodes[..] {
+                (only.clip, mask) = (only.clip.intersection(rectangle), None);
+            } else if rectangle.union(bounds) == rectangle {
+                mask = None;
+            }
+        }
+        let window = inside.window.intersection(bounds);
+        if window.is_empty() {
+            return Ok(());
+        }
+        let mut masking = None;
+        if let Some(mask) = mask {
+            let transform = mask.transform.then(view.transform);
+            let nodes = self.nodes(&mask.items, View { transform, window, is_in_mask: true, ..view })?;
+            bounds = bounds.intersection(bounds_of(&nodes));
+            masking = Some((mask.kind, nodes));
+        }
+
+        let Group { opacity, blend, .. } = *group;
+        let is_plain = |opacity: f32, blend| opacity >= 1.0 && blend == BlendMode::Normal;
+        match &mut nodes[..] {
+            _ if bounds.is_empty() => return Ok(()),
+            [only] if masking.is_none() => {
+                (only.opacity, only.blend) = (only.opacity * opacity.min(1.0), blend)
+            }
+            all if masking.is_none()
+                && is_plain(opacity, blend)
+                && all.iter().all(|node| is_plain(1.0, node.blend)) => {}
+            _ => {
+                siblings.push(Node {
+                    content: Content::Group(nodes, masking),
+                    bounds,
+                    opacity: opacity.min(1.0),
+                    blend,
+                });
+                return Ok(());
+            }
+        }
+        siblings.append(&mut nodes);
+        Ok(())
+    }
+}
+
+#[inline]
+fn shape_node<'a>(shape: &'a Shape, view: &View) -> Option<Node<'a>> {
+    let mut transform = shape.transform.then(view.transform);
+    let mut bounds = transform.bounds(shape.outline.bounds());
+    if shape.is_crisp {
+        (transform, bounds) = (transform.then_translate(NUDGE, NUDGE), bounds.outset(1.0));
+    }
+    let bounds = bounds.intersection(view.clip);
+    let content = Content::Fill(Fill { shape, transform, clip: view.clip });
+    let node = Node { content, bounds, opacity: 1.0, blend: BlendMode::Normal };
+    (!bounds.intersection(view.window).is_empty()).then_some(node)
+}
+
+fn bounds_of(nodes: &[Node]) -> Rect {
+    nodes.iter().map(|node| node.bounds).fold(Rect::NOTHING, Rect::union)
+}
+
+/// The mask's pixels, if it is one opaque, upright rectangle.
+fn as_rectangle(mask: &Mask, to_pixels: Transform) -> Option<Rect> {
+    let [Item::Shape(shape @ Shape { paint: Paint::Solid(color), is_crisp: false, .. })] = &mask.items[..]
+    else {
+        return None;
+    };
+    let transform = shape.transform.then(mask.transform.then(to_pixels));
+    let is_upright = transform.is_affine() && transform.shx == 0.0 && transform.shy == 0.0;
+    (mask.kind == MaskKind::Alpha && color.is_opaque() && is_upright && shape.outline.is_rectangle())
+        .then(|| transform.bounds(shape.outline.bounds()))
+        .filter(|&bounds| bounds != Rect::EVERYTHING)
+}
