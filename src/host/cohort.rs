@@ -29,6 +29,7 @@ impl Context<'_> {
         if builder.ended_fills() < builder.fills.len() {
             return Error::invalid("a raster was not ended");
         }
+        builder.culled.iter().try_for_each(|path| self.handles.of(&path.lease).map(drop))?;
         let mut rasters = Vec::with_capacity(builder.rasters.len());
         let limits = [self.config().cohort, self.config().cohort_fills, self.config().cohort_commands];
         let sizes = |planned: &Planned| {

@@ -52,6 +52,8 @@ pub(super) struct Planned {
 #[derive(Default)]
 pub struct RasterBuilder<'p> {
     pub(super) fills: Vec<Fill<'p>>,
+    /// The paths of fills that lie outside their clips.
+    pub(super) culled: Vec<&'p Path>,
     pub(super) rasters: Vec<Planned>,
     pub(super) rasterizer: Rasterizer,
 }
@@ -89,7 +91,9 @@ impl<'p> RasterBuilder<'p> {
         }
         let bounds = path.bounds.map_or(Rect::NOTHING, |bounds| transform.bounds(bounds).outset(MARGIN));
         let clip = clip.intersection(bounds);
-        if !clip.is_empty() {
+        if clip.is_empty() {
+            self.culled.push(path);
+        } else {
             self.fills.push(Fill { path, transform, clip });
         }
         Ok(self)

@@ -62,7 +62,8 @@ impl Converter<'_, '_> {
                 Node::Text(text) => self.add_group(text.flattened(), at, role, items),
                 Node::Path(path) if path.is_visible() => self.add_path(path, transform(at), role, items),
                 Node::Image(image) if image.is_visible() && role == Role::Picture => {
-                    self.omissions.note_tag("an embedded or linked image", image.id(), "image");
+                    // usvg moves an image's id to a group round it.
+                    self.omissions.note_tag("an embedded or linked image", group.id(), "image");
                 }
                 Node::Path(_) | Node::Image(_) => {}
             }

@@ -73,7 +73,6 @@ pub fn draw(drawing: &Drawing, width: Option<u32>, options: Options, config: Con
     Ok(image)
 }
 
-/// Over white: the mean error of a channel, and the share of pixels that are off by more than 64.
 pub fn error_from_resvg(svg: &[u8], image: &Image) -> (f64, f64) {
     let tree = resvg::usvg::Tree::from_data(svg, &Default::default(), &Default::default()).unwrap();
     let mut reference = Pixmap::new(image.width(), image.height()).unwrap();
@@ -82,6 +81,12 @@ pub fn error_from_resvg(svg: &[u8], image: &Image) -> (f64, f64) {
         image.height() as f32 / tree.size().height(),
     );
     resvg::render(&tree, scale, &mut reference.as_mut());
+    error_from(&reference, image)
+}
+
+/// Over white: the mean error of a channel, and the share of pixels that are off by more than 64.
+pub fn error_from(reference: &Pixmap, image: &Image) -> (f64, f64) {
+    assert_eq!((reference.width(), reference.height()), (image.width(), image.height()));
     let (mut sum, mut far_off) = (0.0, 0.0);
     for (ours, theirs) in image.pixels().iter().zip(reference.data().chunks(4)) {
         let (ours, theirs) = (ours.map(f64::from), [0, 1, 2, 3].map(|channel| f64::from(theirs[channel])));

@@ -7,6 +7,8 @@ use skc::device::Model;
 use skc::host::*;
 use skc::sim::Options;
 
+use crate::harness::{checked, rasters};
+
 const WIDTH: u32 = 45;
 const HEIGHT: u32 = 37;
 
@@ -43,18 +45,22 @@ impl<'a> Fill<'a> {
         Ok(image.pixels().iter().map(|pixel| pixel[3]).collect())
     }
 
-    /// No pixel is further than `tolerance` in 255 from the area that a convex polygon covers in it.
     #[track_caller]
     fn assert_covers(&self, polygon: &[[f64; 2]], tolerance: f64) {
-        for (at, alpha) in (0..).zip(self.alphas().unwrap()) {
-            let [x, y] = [at % WIDTH, at / WIDTH].map(f64::from);
-            let exact = 255.0 * area(&clipped(polygon, [x, y], [x + 1.0, y + 1.0]));
-            assert!(
-                (f64::from(alpha) - exact).abs() <= tolerance,
-                "({x}, {y}) is {alpha}, not {exact:.1}: {:?}",
-                self.segments
-            );
-        }
+        assert_alphas(self.alphas().unwrap(), polygon, tolerance, self.segments);
+    }
+}
+
+/// No pixel is further than `tolerance` in 255 from the area that a simple polygon covers in it.
+#[track_caller]
+fn assert_alphas(alphas: Vec<u8>, polygon: &[[f64; 2]], tolerance: f64, segments: &[Segment]) {
+    for (at, alpha) in (0..).zip(alphas) {
+        let [x, y] = [at % WIDTH, at / WIDTH].map(f64::from);
+        let exact = 255.0 * area(&clipped(polygon, [x, y], [x + 1.0, y + 1.0]));
+        assert!(
+            (f64::from(alpha) - exact).abs() <= tolerance,
+            "({x}, {y}) is {alpha}, not {exact:.1}: {segments:?}"
+        );
     }
 }
 
@@ -170,6 +176,27 @@ fn perspective_bends_curves_and_not_only_their_control_points() {
 
 #[test]
 fn the_per_type_kernels_agree_with_rasterize_all() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for round in 0..50 {
+        let mut segment = |_| {
+            let ([a, b, c], weight) =
+                ([(); 3].map(|()| [(); 2].map(|()| 70.0 * random.f32() - 15.0)), 0.1 + 3.0 * random.f32());
+            let types = [
+                Segment::Line(a),
+                Segment::Quad([a, b]),
+                Segment::Cubic([a, b, c]),
+                Segment::RationalQuad([a, b], weight),
+                Segment::RationalCubic([a, b, c], [weight, 0.7]),
+            ];
+            types[round % 5]
+        };
+        let alike = Vec::from_iter((0..9).map(&mut segment));
+        let all = Fill::of(&alike).alphas().unwrap();
+        assert!(
+            all.contains(&255)
+                && Fill { rasterizer: Rasterizer::PerType, ..Fill::of(&alike) }.alphas().unwrap() == all
+        );
+    }
     let mut segments = circles([22.0, 18.0], 15.3).concat();
     segments.extend([
         Segment::Line([3.0, 30.0]),
@@ -199,4 +226,103 @@ fn a_path_with_a_bad_number_is_reported_and_harms_no_other() {
     let paths = context.paths([builder]).unwrap();
     let usage = context.pool_usage().unwrap();
     assert_eq!((paths.len(), usage.blocks - usage.free), (3, 6));
+}
+
+#[test]
+fn shifting_by_whole_pixels_shifts_the_picture() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..60 {
+        // On the subpixel grid, the shift itself is exact.
+        let corners = [(); 6].map(|()| [(); 2].map(|()| random.u32(..20 * 32) as f32 / 32.0));
+        let (segments, [right, down]) =
+            (lines(&corners), [random.u32(..WIDTH - 20), random.u32(..HEIGHT - 20)]);
+        let transform = Transform::IDENTITY.then_translate(right as f32, down as f32);
+        let mut shifted = Fill { transform, ..Fill::of(&segments) }.alphas().unwrap();
+        shifted.rotate_left((down * WIDTH + right) as usize);
+        assert_eq!(shifted, Fill::of(&segments).alphas().unwrap(), "{corners:?}");
+    }
+}
+
+#[test]
+fn simple_polygons_that_are_not_convex_cover_their_exact_area() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..60 {
+        let corner = |at: u8| {
+            let (angle, radius) = (f32::from(at) * std::f32::consts::TAU / 11.0, 3.0 + 30.0 * random.f32());
+            [22.0 + radius * angle.cos(), 18.0 + radius * angle.sin()]
+        };
+        let corners = Vec::from_iter((0..11).map(corner));
+        Fill::of(&lines(&corners)).assert_covers(&widened(&corners), 12.0);
+    }
+}
+
+#[test]
+fn edges_and_tiny_curves_almost_on_a_tiles_corner_leave_no_streak() {
+    for near in [0.0, 1e-6, -1e-6, 1.0 / 64.0, -1.0 / 64.0, 0.04] {
+        for (centre, radius) in
+            [([16.0 + near, 16.0 - near], 0.02), ([16.0 + near, 16.0], 0.6), ([8.0 + near, 24.0 + near], 8.0)]
+        {
+            for circle in circles(centre, radius) {
+                Fill::of(&circle).assert_covers(&circle_polygon(centre, radius), 28.0);
+            }
+        }
+        let corners = [
+            [8.0 + near, 16.0 - near],
+            [32.0 - near, 16.0 + near],
+            [32.0 + near, 32.0 + near],
+            [8.0 - near, 32.0],
+        ];
+        Fill::of(&lines(&corners)).assert_covers(&widened(&corners), 12.0);
+    }
+}
+
+#[test]
+fn curves_that_reach_far_beyond_the_view_stay_watertight() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for reach in [1e3, 7e4, 1e7] {
+        // A wobbly ring round the view, which its last line closes.
+        let mut point = |step: u8| {
+            let (angle, radius) =
+                (f32::from(step) * std::f32::consts::TAU / 37.0, reach * (1.0 + random.f32()));
+            [radius * angle.cos(), radius * angle.sin()]
+        };
+        let mut ring = vec![Segment::Move(point(0))];
+        ring.extend((0..12).map(|curve| Segment::Cubic([1, 2, 3].map(|step| point(3 * curve + step)))));
+        assert!(Fill::of(&ring).alphas().unwrap().iter().all(|&alpha| alpha == 255));
+        let beside = Transform::IDENTITY.then_translate(-2.0 * reach, 0.0);
+        assert!(
+            Fill { transform: beside, ..Fill::of(&ring) }.alphas().unwrap().iter().all(|&alpha| alpha == 0)
+        );
+    }
+}
+
+#[test]
+fn smooth_curves_mirror_the_last_control_point_and_an_ellipse_is_true() {
+    let alphas = |builder: &mut PathBuilder| {
+        checked(|context| {
+            let (raster, mut styling, mut image) =
+                (rasters(context, [builder.end()?.clone()])?, Styling::new(), Image::new(WIDTH, HEIGHT)?);
+            let layer = styling.layer(FillRule::NonZero, Color::rgba(0, 0, 0, 1.0))?;
+            context.render(Composition::new().place(&raster[0], layer, [0, 0]), &styling, &mut image)?;
+            Ok(Vec::from_iter(image.pixels().iter().map(|pixel| pixel[3])))
+        })
+    };
+    let mut smooth = PathBuilder::new();
+    smooth.move_to([2.0, 20.0]).quad_to([6.0, 2.0], [12.0, 14.0]).smooth_quad_to([24.0, 14.0]);
+    smooth
+        .smooth_cubic_to([44.0, 9.0], [40.0, 30.0])
+        .line_to([30.0, 35.0])
+        .smooth_cubic_to([9.0, 20.0], [4.0, 35.0]);
+    let written_out = [
+        Segment::Move([2.0, 20.0]),
+        Segment::Quad([[6.0, 2.0], [12.0, 14.0]]),
+        Segment::Quad([[18.0, 26.0], [24.0, 14.0]]),
+        Segment::Cubic([[30.0, 2.0], [44.0, 9.0], [40.0, 30.0]]),
+        Segment::Line([30.0, 35.0]),
+        Segment::Cubic([[30.0, 35.0], [9.0, 20.0], [4.0, 35.0]]),
+    ];
+    assert_eq!(alphas(&mut smooth), Fill::of(&written_out).alphas().unwrap());
+
+    let stretched = Vec::from_iter(circle_polygon([11.0, 18.0], 9.5).into_iter().map(|[x, y]| [2.0 * x, y]));
+    assert_alphas(alphas(PathBuilder::new().ellipse([22.0, 18.0], [19.0, 9.5])), &stretched, 28.0, &[]);
 }

@@ -5,8 +5,13 @@
 mod common;
 
 mod cli;
+mod config;
 mod coverage;
+mod frames;
+mod gradients;
+mod harness;
 mod invariants;
+mod opcodes;
 mod pool;
 mod properties;
 mod styling;

@@ -4,6 +4,8 @@ use skc::device::Model;
 use skc::host::*;
 use skc::sim::Options;
 
+use crate::harness::{checked, rasters, rectangle};
+
 /// The first pixel of an image whose layers each cover it with the given winding.
 fn paint(windings: usize, style: impl FnOnce(&mut Styling) -> Vec<Layer>) -> [u8; 4] {
     let mut model = Model::new(Options::checked());
@@ -82,4 +84,78 @@ fn groups_nest_to_the_stated_limit() {
 fn error_does_not_grow_with_thousands_of_translucent_layers() {
     let pixel = paint(1, |styling| (0..2000).map(|_| layer(styling, [30, 130, 230], 0.001)).collect());
     assert_eq!(pixel, [30, 130, 230, (255.0 * (1.0 - 0.999f64.powi(2000))).round() as u8]);
+}
+
+#[test]
+fn groups_cannot_be_malformed_and_a_layer_must_be_the_stylings() {
+    assert!(Styling::new().end_group().is_err());
+    assert_eq!(
+        paint(1, |styling| vec![layer(styling.begin_group(0.2).unwrap(), [9; 3], 1.0)]),
+        [9, 9, 9, 51]
+    );
+    checked(|context| {
+        let (square, foreign) =
+            (rasters(context, [rectangle([0.0, 0.0, 8.0, 8.0])])?, layer(&mut Styling::new(), [0; 3], 1.0));
+        let result = context.render(
+            Composition::new().place(&square[0], foreign, [0, 0]),
+            &Styling::new(),
+            &mut Image::new(8, 8)?,
+        );
+        assert!(result.unwrap_err().to_string().contains("a layer that the styling lacks"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_plain_group_runs_its_lists_and_isolates_nothing() {
+    let pixel = paint(1, |styling| {
+        let front = layer(styling, [200, 0, 0], 0.5);
+        styling
+            .begin_plain(
+                &[Command::Solid(Color::rgba(0, 200, 0, 0.5))],
+                &[Command::Background(Color::rgba(0, 0, 200, 1.0))],
+            )
+            .unwrap();
+        vec![front, styling.layer_of(&[Command::Cover(FillRule::NonZero), Command::Over]).unwrap()]
+    });
+    assert_eq!(pixel, [100, 50, 50, 255]);
+}
+
+/// The expected colour is folded up from the back, with no stack.
+#[test]
+fn random_trees_of_groups_come_out_as_their_definition_says() {
+    fn grow(
+        random: &mut fastrand::Rng,
+        styling: &mut Styling,
+        layers: &mut Vec<Layer>,
+        depth: u32,
+    ) -> [f32; 2] {
+        let children = (0..random.u8(1..4)).map(|_| {
+            let (red, opacity) = (random.u8(..), random.f32());
+            if layers.len() > 60 || random.u8(..3) == 0 || depth == 40 {
+                layers.push(layer(styling, [red, 0, 0], opacity / 2.0));
+                return [f32::from(red), 255.0].map(|value| value * opacity / 2.0);
+            }
+            let inside = grow(random, styling.begin_group(opacity.sqrt().sqrt()).unwrap(), layers, depth + 1);
+            styling.end_group().unwrap();
+            inside.map(|value| value * opacity.sqrt().sqrt())
+        });
+        let over = |back: [f32; 2], front: [f32; 2]| {
+            [0, 1].map(|at| front[at] + back[at] * (1.0 - front[1] / 255.0))
+        };
+        Vec::from_iter(children).into_iter().rfold([0.0; 2], over)
+    }
+    for seed in 0..30 {
+        let mut expected = [0.0; 2];
+        let [red, _, _, alpha] = paint(1, |styling| {
+            let mut layers = Vec::new();
+            expected = grow(&mut fastrand::Rng::with_seed(seed), styling, &mut layers, 0);
+            layers
+        })
+        .map(f32::from);
+        assert!(
+            (red - 255.0 * expected[0] / expected[1]).abs() <= 0.6 && (alpha - expected[1]).abs() <= 0.6,
+            "seed {seed}"
+        );
+    }
 }
