@@ -24,6 +24,13 @@ impl<'a> Omissions<'a> {
         {
             omissions.note("foreign content", "", |other| *other == node);
         }
+        // usvg takes a quoted reference to a filter for no filter.
+        let is_quoted = |value: &str| value.starts_with("url('") || value.starts_with("url(\"");
+        for node in
+            xml.descendants().filter(|node| values_of(node, "filter").any(is_quoted) && !is_hidden(node))
+        {
+            omissions.note("a filter", "", |other| *other == node);
+        }
         omissions
     }
 
@@ -61,10 +68,8 @@ impl<'a> Omissions<'a> {
         if is_first && self.xml.descendants().any(|node| is_user(&node)) {
             return self.note(feature, id, is_user);
         }
-        let has_property =
-            |node: &Node| node.attribute("style").is_some_and(|style| style.contains(property));
         self.note(feature, id, |node| {
-            node.attribute("id") == Some(definition) || node.has_attribute(property) || has_property(node)
+            node.attribute("id") == Some(definition) || values_of(node, property).next().is_some()
         });
     }
 
@@ -81,11 +86,15 @@ fn is_a(node: &Node, tag: &str) -> bool {
     node.has_tag_name(tag) && node.tag_name().namespace().is_none_or(|namespace| namespace == SVG)
 }
 
+/// A property's values in an element's own attribute and style.
+fn values_of<'a>(node: &Node<'a, '_>, property: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let declarations =
+        node.attribute("style").unwrap_or("").split(';').filter_map(|part| part.split_once(':'));
+    let styled = declarations.filter(move |(name, _)| name.trim() == property).map(|(_, value)| value);
+    node.attribute(property).into_iter().chain(styled).map(str::trim)
+}
+
 fn is_hidden(node: &Node) -> bool {
-    let hides = |declaration: &str| declaration.split(':').map(str::trim).eq(["display", "none"]);
-    node.ancestors().any(|node| {
-        node.has_tag_name("metadata")
-            || node.attribute("display") == Some("none")
-            || node.attribute("style").is_some_and(|style| style.split(';').any(hides))
-    })
+    node.ancestors()
+        .any(|node| node.has_tag_name("metadata") || values_of(&node, "display").any(|value| value == "none"))
 }

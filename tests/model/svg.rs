@@ -185,6 +185,7 @@ fn what_is_not_drawn_is_an_error_that_names_it_and_can_be_skipped() {
             "the <g> on line 3 uses a filter",
             true,
         ),
+        (format!("{blur}{square} style=\"filter: url('#f')\"/>"), "the <rect> on line 1 uses a filter", true),
         (format!("\n{square} filter=\"blur(2)\"/>"), "the <rect> on line 2 uses a filter", true),
         (
             r#"<image href="photo.png" width="9" height="9"/>"#.repeat(3),
