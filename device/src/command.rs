@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skc_sim::{Grid, MAX_BUFFER_WORDS};
 
-use crate::{Descriptor, Error, ParameterKind, Patch, Result};
+use crate::{Array, Descriptor, Error, ParameterKind, Patch, Result};
 
 /// A buffer of the device that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -129,11 +129,17 @@ impl Launch {
         }
         for (parameter, arg) in signature.parameters.iter().zip(&self.args) {
             match (parameter.kind, arg) {
-                (ParameterKind::Scalar, Arg::Buffer(_)) => {
+                (kind, Arg::Buffer(_)) if !kind.takes_buffer() => {
                     return refuse(format!("{} must be a scalar", parameter.name));
                 }
-                (ParameterKind::Input | ParameterKind::Output, Arg::Scalar(_)) => {
+                (kind, Arg::Scalar(_)) if kind.takes_buffer() => {
                     return refuse(format!("{} must be a buffer", parameter.name));
+                }
+                (
+                    ParameterKind::Value { bytes } | ParameterKind::Array(Array { bytes, .. }),
+                    Arg::Buffer(buffer),
+                ) => {
+                    buffer.check_range(0, bytes.div_ceil(4) as usize)?;
                 }
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skc_sim::{Grid, Kernel};
 
-use crate::{Meaning, Program};
+use crate::{Array, Meaning, Permits, Program};
 
 /// A kernel's name and arguments: the part of a [`Descriptor`] that a trace keeps.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +49,30 @@ pub enum ParameterKind {
     Output,
     /// A 32-bit value.
     Scalar,
+    /// A buffer of a user's launch. One of no bytes is a null pointer, and takes the scalar 0.
+    Array(Array),
+    /// Any other value, such as a vector or a struct. The launch supplies it in a buffer.
+    Value {
+        /// Its size.
+        bytes: u32,
+    },
+    /// Local memory. It takes the scalar 0.
+    Local {
+        /// Its size.
+        bytes: u32,
+    },
+}
+
+impl ParameterKind {
+    /// Whether its argument is a buffer.
+    pub fn takes_buffer(self) -> bool {
+        !matches!(self, Self::Scalar | Self::Local { .. } | Self::Array(Array { bytes: 0, .. }))
+    }
+
+    /// Whether the kernel may write its buffer.
+    pub fn is_writable(self) -> bool {
+        matches!(self, Self::Output | Self::Array(Array { permits: Permits::Both | Permits::Writing, .. }))
+    }
 }
 
 /// A word that is not zero after a launch that overflowed. Which subgroups survive an overflow depends

@@ -3,6 +3,7 @@
 //! A kernel is known by its [`Descriptor`], which joins its Rust port, its OpenCL twin and the rule
 //! by which two of its results are compared.
 
+mod array;
 mod audit;
 mod command;
 mod descriptor;
@@ -17,6 +18,7 @@ pub mod self_test;
 
 use std::time::Duration;
 
+pub use array::{Agreement, Array, Element, Permits};
 pub use audit::{Auditor, Memory, Step, Tally, Violation};
 pub use command::{Arg, Buffer, Command, Event, Launch, Queue};
 pub use descriptor::{Descriptor, Parameter, ParameterKind, Shaper, Signature, StatusWord};

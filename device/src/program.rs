@@ -15,13 +15,14 @@ pub struct Program {
     pub options: String,
     /// Whether it holds `skc/subgroups.h`, which makes it portable and lets replay pin its atomics.
     pub uses_header: bool,
-    /// What runs in place of the text. A trace does not keep it.
-    #[serde(skip)]
+    /// What an OpenCL device runs in place of the text.
     pub compiled: Option<Compiled>,
+    /// The text as SPIR-V, if the model has compiled it. With this a trace needs no compiler.
+    pub module: Option<Vec<u8>>,
 }
 
 /// A program that is past its source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Compiled {
     /// A SPIR-V module.
     Spirv(Vec<u8>),
@@ -38,7 +39,14 @@ impl Program {
         let mut expanded = String::new();
         expand(name, source.trim_start_matches('\u{feff}'), &mut unused, &mut expanded);
         let uses_header = expanded.contains("#define SKC_BEGIN(sg)");
-        Self { name: name.into(), source: expanded, options: String::new(), uses_header, compiled: None }
+        Self {
+            name: name.into(),
+            source: expanded,
+            options: String::new(),
+            uses_header,
+            compiled: None,
+            module: None,
+        }
     }
 
     /// A program with no source.

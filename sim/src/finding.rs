@@ -1,12 +1,11 @@
 //! What the machine reports about a faulty kernel.
 
 use std::fmt;
-use std::panic::Location;
 use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::observer::At;
+use crate::{At, Site};
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident $name:literal,)*) => {
@@ -32,7 +31,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    /// An access outside its array, or a misaligned block write.
+    /// An access outside its array, misaligned, or of a kind that its buffer forbids.
     OutOfBounds "out-of-bounds",
     /// An undefined value decided an address, a branch or a global store.
     Uninitialized "uninitialized",
@@ -50,7 +49,8 @@ kinds! {
     NoProgress "no-progress",
     /// Two schedules gave different results.
     OrderDependence "order-dependence",
-    /// Two commands touched the same words, with no queue or event to order them.
+    /// Two commands touched the same words, with no queue or event to order them; or an asynchronous
+    /// copy that was not waited for.
     MissingWait "missing-wait",
     /// A write into a pool block that is free, finished or someone else's.
     PoolForeignWrite "pool-foreign-write",
@@ -64,29 +64,6 @@ kinds! {
     PoolLeak "pool-leak",
     /// The kernel's Rust code panicked.
     Panic "panic",
-}
-
-/// A place in a kernel's source. Lines and columns count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Site {
-    /// The source file.
-    pub file: &'static str,
-    /// The line.
-    pub line: u32,
-    /// The column.
-    pub column: u32,
-}
-
-impl From<&'static Location<'static>> for Site {
-    fn from(location: &'static Location<'static>) -> Self {
-        Self { file: location.file(), line: location.line(), column: location.column() }
-    }
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
-    }
 }
 
 /// One lane at one line.
@@ -134,7 +111,7 @@ pub struct Place {
     /// The array, by its parameter's name.
     pub buffer: String,
     /// The element.
-    pub index: u32,
+    pub index: i64,
     /// The 32-bit word in which it starts.
     pub word: u64,
     /// What that word is, if someone who knows the layout has said.
@@ -143,13 +120,10 @@ pub struct Place {
 
 impl Place {
     /// An element of this size.
-    pub fn new(buffer: &str, index: u32, element_bytes: u32) -> Self {
-        Self {
-            buffer: buffer.into(),
-            index,
-            word: u64::from(index) * u64::from(element_bytes) / 4,
-            field: None,
-        }
+    pub fn new(buffer: &str, index: impl Into<i64>, element_bytes: u32) -> Self {
+        let index = index.into();
+        let word = (index.max(0) as u64).saturating_mul(element_bytes.into()) / 4;
+        Self { buffer: buffer.into(), index, word, field: None }
     }
 }
 

@@ -1,8 +1,11 @@
 //! Declaring a kernel: its parameters, its width and its body.
 #![allow(unsafe_code, reason = "binding an argument turns a region into an array")]
 
+use std::num::NonZero;
+
 use fearless_simd::dispatch;
 
+use crate::interpreted::{HardwareThread, Interpreter};
 use crate::lanes::all_lanes;
 use crate::memory::storage::Region;
 use crate::mode::{Checked, Fast};
@@ -22,7 +25,13 @@ pub struct Kernel {
     pub waits: bool,
     parameters: &'static [Parameter],
     pub(crate) constant: u32,
-    entry: fn(Entry),
+    code: Code,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Code {
+    Compiled(fn(Entry)),
+    Interpreted(&'static dyn Interpreter),
 }
 
 impl Kernel {
@@ -37,7 +46,26 @@ impl Kernel {
             waits: false,
             parameters,
             constant: 0,
-            entry,
+            code: Code::Compiled(entry),
+        }
+    }
+
+    /// A kernel that was loaded at run time. Its parts last as long as the process.
+    pub fn interpreted(
+        name: &str,
+        width: u32,
+        parameters: Vec<Parameter>,
+        body: impl Interpreter + 'static,
+    ) -> Self {
+        let (parameters, code) = (Vec::leak(parameters), Code::Interpreted(Box::leak(Box::new(body))));
+        Self {
+            name: crate::intern(name),
+            width,
+            group_items: None,
+            waits: false,
+            parameters,
+            constant: 0,
+            code,
         }
     }
 
@@ -61,7 +89,7 @@ impl Kernel {
 
     /// The parameters that a launch supplies, in order.
     pub fn arguments(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
-        self.parameters.iter().filter(|parameter| !matches!(parameter.kind, ParameterKind::Local { .. }))
+        self.parameters.iter().filter(|parameter| parameter.kind.is_argument())
     }
 
     /// The local memory that a work-group declares.
@@ -75,12 +103,15 @@ impl Kernel {
     }
 
     pub(crate) fn run(&self, thread: &Thread) {
-        (self.entry)(Entry(thread));
+        match self.code {
+            Code::Compiled(entry) => entry(Entry(thread)),
+            Code::Interpreted(body) => body.run(HardwareThread(thread)),
+        }
     }
 }
 
 /// Each local array starts on a cache line and has a spare element, where idle lanes' atomics land.
-const fn local_stride(bytes: usize) -> usize {
+pub(crate) const fn local_stride(bytes: usize) -> usize {
     if bytes == 0 { 0 } else { (bytes + 16).next_multiple_of(64) }
 }
 
@@ -91,6 +122,8 @@ pub struct Parameter {
     pub name: &'static str,
     /// What it takes.
     pub kind: ParameterKind,
+    /// The size of the elements that findings count in, if not that of each access.
+    pub element_bytes: Option<NonZero<u32>>,
 }
 
 /// What a [`Parameter`] takes.
@@ -108,9 +141,26 @@ pub enum ParameterKind {
         /// Its size.
         bytes: usize,
     },
+    /// Nothing: the machine supplies a variable of the program, in global memory, afresh for each launch.
+    Static {
+        /// What it starts as.
+        bytes: &'static [u8],
+        /// Whether the kernel may write it.
+        writable: bool,
+    },
 }
 
 impl ParameterKind {
+    /// Whether a launch supplies it.
+    pub const fn is_argument(self) -> bool {
+        matches!(self, Self::Buffer { .. } | Self::Scalar)
+    }
+
+    /// Whether it is a local array.
+    pub const fn is_local(self) -> bool {
+        matches!(self, Self::Local { .. })
+    }
+
     pub(crate) const fn local_bytes(self) -> usize {
         if let Self::Local { bytes } = self { bytes } else { 0 }
     }
@@ -121,6 +171,7 @@ impl ParameterKind {
 pub(crate) struct Binding {
     pub region: Region,
     pub buffer: Option<crate::Buffer>,
+    /// A scalar's bits, or a local array's offset in its work-group's storage.
     pub scalar: u32,
 }
 
@@ -262,6 +313,7 @@ macro_rules! arguments {
             const PARAMETERS: &'static [$crate::Parameter] = &[$($crate::Parameter {
                 name: stringify!($field),
                 kind: <$kind $(<'a, $($generic),+>)? as $crate::Bind<'a>>::KIND,
+                element_bytes: None,
             }),*];
 
             #[inline(always)]

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::checkers::pool::PoolChecker;
 use crate::checkers::races::MAX_SUBGROUPS;
-use crate::kernel::Binding;
+use crate::kernel::{Binding, local_stride};
 use crate::memory::storage::{Region, Storage};
 use crate::run::monitor::{Audience, MAX_OBSERVERS, Monitor};
 use crate::run::workers::Workers;
@@ -60,6 +61,9 @@ pub struct Machine {
     stats: Option<Stats>,
     allowed: Vec<Allow>,
     workers: Option<Workers>,
+    /// The variables of the kernel that runs.
+    statics: Vec<Storage>,
+    printed: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Machine {
@@ -75,6 +79,8 @@ impl Machine {
             stats: None,
             allowed: Vec::new(),
             workers: (!options.checked && options.threads > 1).then(|| Workers::new(options.threads)),
+            statics: Vec::new(),
+            printed: Arc::default(),
         }
     }
 
@@ -107,6 +113,11 @@ impl Machine {
     /// Counts what checked launches do from now on. Returns the counts so far.
     pub fn count(&mut self) -> &Stats {
         self.stats.get_or_insert_default()
+    }
+
+    /// What kernels have printed since the last call.
+    pub fn take_printed(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.printed.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Has checked launches watch a pool, until one of its buffers is released or its blocks are
@@ -250,6 +261,7 @@ impl Machine {
             step_limit: self.options.step_limit.saturating_add(16 * words as u64),
             group_items: grid.group_items(),
             subgroups_per_group: grid.group_items().div_ceil(kernel.width),
+            printed: self.printed.clone(),
         };
         let fatal = match &self.workers {
             _ if self.options.checked => return self.run_checked(&launch, observers),
@@ -303,8 +315,19 @@ impl Machine {
         let region_of =
             |buffer| regions.iter().find(|(known, _)| *known == buffer).map_or(Region::EMPTY, |it| it.1);
         let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
+        let mut local_end = 0;
+        self.statics.clear();
         let bind = |parameter: &crate::Parameter| match parameter.kind {
-            ParameterKind::Local { .. } => Ok(nothing),
+            ParameterKind::Local { bytes } => {
+                local_end += local_stride(bytes);
+                Ok(Binding { scalar: (local_end - local_stride(bytes)) as u32, ..nothing })
+            }
+            ParameterKind::Static { bytes, .. } => {
+                let words = bytes.len().div_ceil(4);
+                let storage = self.statics.push_mut(Storage::new(words, self.options.checked));
+                bytemuck::cast_slice_mut(storage.define(0..words))[..bytes.len()].copy_from_slice(bytes);
+                Ok(Binding { region: storage.region(), ..nothing })
+            }
             kind => match (kind, args.next()) {
                 (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => Ok(Binding { scalar, ..nothing }),
                 (ParameterKind::Scalar, _) => Err(format!("{} must be a scalar", parameter.name)),
@@ -345,8 +368,19 @@ fn check_limits(kernel: &Kernel, grid: &Grid) -> Result<(), String> {
         _ if local > MAX_LOCAL_BYTES => {
             Err(format!("{local} bytes of local memory exceed {MAX_LOCAL_BYTES}"))
         }
-        _ if kernel.parameters().len() > MAX_PARAMETERS => {
-            Err(format!("it has over {MAX_PARAMETERS} parameters"))
+        _ if (0..3).any(|at| grid.missing[at] >= grid.group_size[at])
+            || !(1..=3).contains(&grid.dimensions) =>
+        {
+            Err("its range makes no sense".into())
+        }
+        // No observer needs to hear of constants.
+        _ if !kernel
+            .parameters()
+            .iter()
+            .skip(MAX_PARAMETERS)
+            .all(|parameter| matches!(parameter.kind, ParameterKind::Static { writable: false, .. })) =>
+        {
+            Err(format!("it has over {MAX_PARAMETERS} arguments, local arrays and variables"))
         }
         _ => Ok(()),
     }

@@ -1,10 +1,9 @@
 //! The events of a checked launch. Checkers, counters and recorders all listen to these.
 
 use std::ops::Range;
-use std::panic::Location;
 
 use crate::run::Launch;
-use crate::{Actor, AtomicOp, Buffer, Findings, Grid, Kernel, ParameterKind};
+use crate::{Actor, AtomicOp, Buffer, Caller, Findings, Grid, Kernel, Kind, ParameterKind, Place};
 
 /// Listens to checked launches.
 pub trait Observer {
@@ -15,6 +14,10 @@ pub trait Observer {
 
     /// Called for each event that it watches and for every fault, in the order of the schedule.
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings);
+
+    /// Called if it watches [`pins`](Watch::pins), between a global atomic and its event. The kernel and
+    /// all observers get what it leaves in `results`.
+    fn pin(&mut self, _at: &At, _access: &Access, _results: &mut [u32]) {}
 
     /// Called for `rows` whole rows, one after another from that of `access`. By default each becomes an event.
     fn observe_rows(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
@@ -33,6 +36,8 @@ pub struct Watch {
     pub order: bool,
     /// [`Event::Collective`] when all lanes took part.
     pub collectives: bool,
+    /// Calls of [`Observer::pin`].
+    pub pins: bool,
 }
 
 /// A launch as observers see it. Parameters go by their position in [`Kernel::parameters`].
@@ -87,6 +92,7 @@ impl<'a> LaunchView<'a> {
         let writes = |(other, declared): (usize, &crate::Parameter)| match declared.kind {
             ParameterKind::Buffer { writable } => writable && self.buffer(other) == self.buffer(parameter),
             ParameterKind::Local { .. } => other == parameter,
+            ParameterKind::Static { writable, .. } => writable && other == parameter,
             ParameterKind::Scalar => false,
         };
         self.kernel().parameters().iter().enumerate().any(writes)
@@ -94,7 +100,8 @@ impl<'a> LaunchView<'a> {
 
     /// The parameters for which `wanted` holds, a bit each.
     pub fn select(self, wanted: impl Fn(usize) -> bool) -> u64 {
-        (0..self.0.bindings.len()).fold(0, |bits, parameter| bits | u64::from(wanted(parameter)) << parameter)
+        (0..self.0.bindings.len().min(64))
+            .fold(0, |bits, parameter| bits | u64::from(wanted(parameter)) << parameter)
     }
 }
 
@@ -116,7 +123,7 @@ pub struct At<'a> {
     /// The lanes that are active.
     pub active: u32,
     /// The kernel's source line, if the event has one.
-    pub site: Option<&'static Location<'static>>,
+    pub site: Option<Caller>,
 }
 
 impl At<'_> {
@@ -135,6 +142,19 @@ impl At<'_> {
     /// A parameter's name.
     pub fn name_of(&self, parameter: usize) -> &'static str {
         self.launch.kernel().parameters()[parameter].name
+    }
+
+    /// The element that holds a byte of a parameter: of its declared size, or else of that of the access.
+    pub fn place(&self, parameter: usize, byte: i64, access_bytes: u32) -> Place {
+        let bytes = self.element_bytes(parameter, access_bytes);
+        Place {
+            word: byte.max(0) as u64 / 4,
+            ..Place::new(self.name_of(parameter), byte.div_euclid(bytes.into()), bytes)
+        }
+    }
+
+    pub(crate) fn element_bytes(&self, parameter: usize, access_bytes: u32) -> u32 {
+        self.launch.kernel().parameters()[parameter].element_bytes.map_or(access_bytes, u32::from)
     }
 }
 
@@ -181,7 +201,32 @@ pub enum Event<'a> {
     GroupBarrier {
         /// A subgroup that never came, because it ended or waits at another barrier.
         absent: Option<u32>,
+        /// The memory whose accesses it orders.
+        fences: Fences,
     },
+    /// A fault that only the kernel's interpreter can see.
+    Misuse {
+        /// Its kind.
+        kind: Kind,
+        /// The lanes, a bit each.
+        lanes: u32,
+        /// The fault in words.
+        message: std::fmt::Arguments<'a>,
+    },
+}
+
+/// The flags of a work-group barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fences {
+    /// `CLK_LOCAL_MEM_FENCE`
+    pub local: bool,
+    /// `CLK_GLOBAL_MEM_FENCE`
+    pub global: bool,
+}
+
+impl Fences {
+    /// Both.
+    pub const ALL: Self = Self { local: true, global: true };
 }
 
 /// One load, store or atomic of a subgroup.
@@ -263,16 +308,16 @@ pub enum Indices<'a> {
 pub struct Stray {
     /// The array's position in [`Kernel::parameters`].
     pub parameter: usize,
-    /// `load`, `store` or `atomic`, or `misaligned block write`.
+    /// `load`, `store` or `atomic`, or what else is wrong with it, such as `misaligned block write`.
     pub action: &'static str,
     /// The lanes, a bit each.
     pub lanes: u32,
-    /// The first such lane's element.
-    pub index: u32,
-    /// The size of the array's elements.
+    /// The first such lane's first byte.
+    pub byte: i64,
+    /// The size of the elements that were accessed.
     pub element_bytes: u32,
-    /// The array's length.
-    pub len: u32,
+    /// The array's size.
+    pub bytes: u32,
 }
 
 /// Where a value became undefined.
@@ -280,6 +325,17 @@ pub struct Stray {
 pub struct Origin {
     /// The load or shuffle.
     pub actor: Actor,
-    /// For a load, the array's position in [`Kernel::parameters`] the first unwritten element and its size.
-    pub element: Option<(usize, u32, u32)>,
+    /// Why.
+    pub cause: Cause,
+}
+
+/// Why a value is undefined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// Nothing had written it: the array's position in [`Kernel::parameters`], the byte and the element's size.
+    Unwritten(usize, u32, u32),
+    /// Nothing had set the private variable of this name.
+    Unset(&'static str),
+    /// It was shuffled from a lane that is inactive or does not exist.
+    Shuffle,
 }

@@ -7,19 +7,11 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use crate::{Actor, Finding, Site};
 
 impl Site {
-    /// The file's text. Cargo names files from the workspace's root, and runs tests further down.
-    pub fn read_source(&self) -> Option<String> {
-        std::env::current_dir()
-            .ok()?
-            .ancestors()
-            .find_map(|folder| std::fs::read_to_string(folder.join(self.file)).ok())
-    }
-
     /// The bytes of the name at this site.
     fn span_in(&self, source: &str) -> Option<std::ops::Range<usize>> {
-        let line = source.split_inclusive('\n').nth(self.line as usize - 1)?;
+        let line = source.split_inclusive('\n').nth((self.line as usize).checked_sub(1)?)?;
         let start = line.as_ptr().addr() - source.as_ptr().addr()
-            + line.char_indices().nth(self.column as usize - 1)?.0;
+            + line.char_indices().nth(self.column.saturating_sub(1) as usize)?.0;
         Some(start..start + source[start..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(0))
     }
 }

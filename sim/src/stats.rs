@@ -104,7 +104,7 @@ impl Observer for Stats {
         stats.subgroups_per_group = launch.subgroups_per_group();
         stats.launches += 1;
         stats.subgroups += u64::from(launch.grid().group_count() * launch.subgroups_per_group());
-        Watch { parameters: u64::MAX, collectives: true, order: false }
+        Watch { parameters: u64::MAX, collectives: true, ..Watch::default() }
     }
 
     fn observe(&mut self, at: &At, event: &Event, _: &mut Findings) {

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use skc_sim::{
-    AccessKind, At, Event, Findings, Indices, LaunchView, Observer, ParameterKind, Watch, lanes_of,
-};
+use skc_sim::{Access, AccessKind, At, Event, Findings, Indices, LaunchView, Observer, Watch, lanes_of};
 
+use super::pins::Pins;
 use crate::{AtomicCall, Run};
 
 const PAGE_WORDS: usize = 64;
@@ -48,6 +47,7 @@ pub struct Footprint {
     argument_of: Vec<usize>,
     marks: Vec<Marks>,
     atomics: Vec<AtomicCall>,
+    pub pins: Option<Pins>,
 }
 
 impl Footprint {
@@ -73,8 +73,7 @@ impl Footprint {
 impl Observer for Footprint {
     fn begin(&mut self, launch: LaunchView) -> Watch {
         let parameters = launch.kernel().parameters();
-        let is_argument =
-            |parameter: &usize| !matches!(parameters[*parameter].kind, ParameterKind::Local { .. });
+        let is_argument = |parameter: &usize| parameters[*parameter].kind.is_argument();
         let argument_of = |parameter| (0..launch.first_alias(parameter)).filter(is_argument).count();
         self.argument_of = (0..parameters.len()).map(argument_of).collect();
         self.marks.resize_with(self.marks.len().max(parameters.len()), Marks::default);
@@ -83,7 +82,16 @@ impl Observer for Footprint {
             let pages = &mut self.marks[self.argument_of[parameter]].pages;
             pages.resize(pages.len().max(launch.bytes(parameter).div_ceil(4 * PAGE_WORDS)), Page::default());
         }
-        Watch { parameters: launch.select(is_watched), ..Watch::default() }
+        Watch { parameters: launch.select(is_watched), pins: self.pins.is_some(), ..Watch::default() }
+    }
+
+    fn pin(&mut self, at: &At, access: &Access, results: &mut [u32]) {
+        let Some(pins) = self.pins.as_mut().filter(|_| at.launch.buffer(access.parameter).is_some()) else {
+            return;
+        };
+        for (lane, call) in lanes_of(at.active).zip(calls(at, access, self.argument_of[access.parameter])) {
+            results[lane] = pins.result_of(call);
+        }
     }
 
     fn observe(&mut self, at: &At, event: &Event, _: &mut Findings) {
@@ -103,15 +111,22 @@ impl Observer for Footprint {
             }
             _ => lanes_of(at.active).for_each(|lane| mark(access.bytes(lane))),
         }
-        if let AccessKind::Atomic { op, operands, results, .. } = access.kind {
-            self.atomics.extend(lanes_of(at.active).map(|lane| AtomicCall {
-                item: at.item(lane),
-                parameter: argument as u32,
-                word: (access.bytes(lane).start / 4) as u32,
-                op,
-                operand: operands[lane],
-                result: results[lane],
-            }));
-        }
+        self.atomics.extend(calls(at, access, argument));
     }
+}
+
+/// Each active lane's call, if the access is an atomic.
+fn calls(at: &At, access: &Access, argument: usize) -> impl Iterator<Item = AtomicCall> {
+    lanes_of(at.active).map_while(move |lane| {
+        let AccessKind::Atomic { op, operands, results, .. } = access.kind else { return None };
+        let (item, word) = (at.item(lane), (access.bytes(lane).start / 4) as u32);
+        Some(AtomicCall {
+            item,
+            parameter: argument as u32,
+            word,
+            op,
+            operand: operands[lane],
+            result: results[lane],
+        })
+    })
 }

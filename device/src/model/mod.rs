@@ -2,6 +2,7 @@
 
 mod footprint;
 mod hazards;
+mod pins;
 
 use std::borrow::BorrowMut;
 use std::collections::{HashMap, VecDeque};
@@ -11,11 +12,12 @@ use std::time::{Duration, Instant};
 use skc_sim::{Actor, Machine, Observer, Options, Schedule, Site};
 
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Launch, Observation, ParameterKind, Patch, Pool,
-    Queue, Result, Run,
+    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Launch, Observation, Patch, Pool, Queue, Result,
+    Run,
 };
 use footprint::Footprint;
 use hazards::{Hazards, Touch, Touches};
+use pins::Pins;
 
 struct Pending {
     serial: u64,
@@ -171,9 +173,8 @@ impl<M: BorrowMut<Machine>> Model<M> {
             Command::Launch(launch) => {
                 let Some(touches) = touches else { return self.launch(&launch, &mut []) };
                 let mut args = launch.args.iter();
-                let buffer = |parameter: &skc_sim::Parameter| match parameter.kind {
-                    skc_sim::ParameterKind::Local { .. } => None,
-                    _ => args.next()?.buffer(),
+                let buffer = |parameter: &skc_sim::Parameter| {
+                    parameter.kind.is_argument().then(|| args.next()?.buffer()).flatten()
                 };
                 let buffers =
                     launch.kernel.port.iter().flat_map(|port| port.parameters()).map(buffer).collect();
@@ -206,9 +207,7 @@ fn buffers_of(command: &Command) -> Vec<(Buffer, bool)> {
         Command::Copy { from, to, .. } => vec![(from.0, false), (to.0, true)],
         Command::Launch(ref launch) => {
             let bound = launch.args.iter().zip(&launch.kernel.signature.parameters);
-            bound
-                .filter_map(|(arg, parameter)| Some((arg.buffer()?, parameter.kind == ParameterKind::Output)))
-                .collect()
+            bound.filter_map(|(arg, parameter)| Some((arg.buffer()?, parameter.kind.is_writable()))).collect()
         }
     }
 }
@@ -278,17 +277,20 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         Ok(())
     }
 
-    fn observe(&mut self, launch: &Launch, _pins: Option<&[AtomicCall]>) -> Result<Observation> {
+    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
         launch.check()?;
         self.run_all()?;
         self.queues.iter_mut().for_each(|backlog| backlog.finished.clear());
         let (mut footprint, start) = (std::mem::take(&mut self.footprint), Instant::now());
+        footprint.pins = pins.map(Pins::new);
         self.launch(launch, &mut [&mut footprint])?;
         let count = launch.args.len();
         let mut observation = Observation {
             written: vec![Patch::default(); count],
             fresh: vec![Vec::new(); count],
             atomics: Some(footprint.take_atomics()),
+            pinned: pins.is_some(),
+            unpinned_item: footprint.pins.take().and_then(Pins::first_deviant),
             elapsed: start.elapsed(),
             ..Observation::default()
         };

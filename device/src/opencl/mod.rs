@@ -13,8 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Grid, Launch, Observation, Patch,
-    Queue, Result, Trespass,
+    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Grid, Launch, Observation,
+    ParameterKind, Patch, Queue, Result, Trespass,
 };
 pub use compiler::Resources;
 use compiler::{Builder, Instances};
@@ -151,34 +151,49 @@ impl OpenCl {
     fn launch(&mut self, on: usize, launch: &Launch, pins: Option<&Memory>) -> Result<()> {
         let (descriptor, grid) = (&launch.kernel, launch.grid);
         let (name, width) = (descriptor.name(), descriptor.signature.width);
-        if descriptor.program.uses_header && grid != Grid::linear(grid.groups[0], width) {
+        if descriptor.program.uses_header
+            && grid != (Grid { dimensions: grid.dimensions, ..Grid::linear(grid.groups[0], width) })
+        {
             return Err(Error::Invalid(format!("{name} needs a line of work-groups of one subgroup each")));
         }
         let kernel = self.instances.get(&self.builder, descriptor, pins.is_some())?;
-        let argument = |arg: &Arg| match *arg {
-            Arg::Buffer(buffer) => {
-                self.buffers.get(&buffer).map(|it| Argument::Memory(&it.data)).ok_or(buffer)
-            }
-            Arg::Scalar(value) => Ok(Argument::Scalar(value)),
-        };
-        let args = launch.args.iter().map(argument).chain(pins.map(|table| Ok(Argument::Memory(table))));
-        let args = args.collect::<std::result::Result<Vec<_>, Buffer>>().map_err(Buffer::unknown)?;
+        let mut args = Vec::new();
+        for (arg, parameter) in launch.args.iter().zip(&descriptor.signature.parameters) {
+            let memory =
+                |buffer| self.buffers.get(&buffer).map(|it| &it.data).ok_or_else(|| buffer.unknown());
+            args.push(match (*arg, parameter.kind) {
+                (Arg::Buffer(buffer), ParameterKind::Value { bytes }) => {
+                    let mut words = vec![0; buffer.words as usize];
+                    self.streams[on].read(memory(buffer)?, 0, &mut words)?;
+                    Argument::Value(words, bytes as usize)
+                }
+                (Arg::Buffer(buffer), _) => Argument::Memory(memory(buffer)?),
+                (_, ParameterKind::Local { bytes }) => Argument::Local(bytes as usize),
+                (_, ParameterKind::Array(_)) => Argument::Null,
+                (Arg::Scalar(value), _) => Argument::Scalar(value),
+            });
+        }
+        args.extend(pins.map(Argument::Memory));
 
-        let ([groups, rows, layers], [items, height, depth]) =
-            (grid.groups.map(|n| n as usize), grid.group_size.map(|n| n as usize));
+        let [offset, global, local] =
+            [grid.offset, grid.global_size(), grid.group_size].map(|sizes| sizes.map(|size| size as usize));
+        if !descriptor.program.uses_header {
+            return self.streams[on].launch(
+                name,
+                kernel,
+                &args,
+                NdRange(offset, global, local, grid.dimensions),
+            );
+        }
+        let (groups, items) = (grid.groups[0] as usize, local[0]);
         let pack = self.builder.target.pack(descriptor) as usize;
         let packed = groups - groups % pack;
         // Subgroups that do not fill a packed work-group go in a second launch.
         for (first, count, per_group) in [(0, packed, pack), (packed, groups - packed, groups - packed)] {
             if count > 0 {
-                let (global, local) =
-                    ([count * items, rows * height, layers * depth], [per_group * items, height, depth]);
-                self.streams[on].launch(
-                    name,
-                    kernel,
-                    &args,
-                    NdRange([first * items, 0, 0], global, local),
-                )?;
+                let range =
+                    NdRange([first * items, 0, 0], [count * items, 1, 1], [per_group * items, 1, 1], 1);
+                self.streams[on].launch(name, kernel, &args, range)?;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, Event};
-use opencl3::kernel::Kernel;
+use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event};
 
@@ -38,15 +38,19 @@ pub fn part_of(memory: &Memory, offset: usize, words: usize) -> Result<Memory> {
 pub enum Argument<'a> {
     Memory(&'a Memory),
     Scalar(u32),
+    /// A value's words, and its size in bytes.
+    Value(Vec<u32>, usize),
+    Local(usize),
+    Null,
 }
 
-/// Global offset, global size and local size.
-pub struct NdRange(pub [usize; 3], pub [usize; 3], pub [usize; 3]);
+/// Global offset, global size, local size and dimensions.
+pub struct NdRange(pub [usize; 3], pub [usize; 3], pub [usize; 3], pub u8);
 
 impl NdRange {
     /// At least `items`, in whole groups of one size, so that a runtime compiles the kernel once.
     pub fn at_least(items: usize) -> Self {
-        Self([0; 3], [items.next_multiple_of(64), 1, 1], [64, 1, 1])
+        Self([0; 3], [items.next_multiple_of(64), 1, 1], [64, 1, 1], 1)
     }
 }
 
@@ -125,15 +129,33 @@ impl Stream {
                 match arg {
                     Argument::Memory(memory) => kernel.set_arg(at, &memory.get()),
                     Argument::Scalar(value) => kernel.set_arg(at, value),
+                    Argument::Value(words, bytes) => set_kernel_arg(
+                        kernel.get(),
+                        at,
+                        (*bytes).min(WORD * words.len()),
+                        words.as_ptr().cast(),
+                    )
+                    .map_err(ClError),
+                    Argument::Local(bytes) => kernel.set_arg_local_buffer(at, *bytes),
+                    Argument::Null => kernel.set_arg(at, &std::ptr::null::<u8>()),
                 }
             }
             .call(&format!("setting argument {at} of {name}"))?;
         }
         let [offset, global, local] = [&range.0, &range.1, &range.2].map(|sizes| sizes.as_ptr());
         // SAFETY: each array has three entries. What the kernel then does is its author's to answer for.
-        let event =
-            unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, offset, global, local, &[]) };
-        self.track(&format!("the launch of {name}"), event, Vec::new())
+        let event = unsafe {
+            self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                range.3.clamp(1, 3).into(),
+                offset,
+                global,
+                local,
+                &[],
+            )
+        };
+        let event = event.call(&format!("clEnqueueNDRangeKernel of {name}"))?;
+        self.track(&format!("the launch of {name}"), Ok(event), Vec::new())
     }
 
     pub fn read(&mut self, memory: &Memory, offset: usize, into: &mut [u32]) -> Result<()> {

@@ -6,7 +6,7 @@ pub struct BarrierDivergence;
 
 impl Observer for BarrierDivergence {
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings) {
-        let &Event::GroupBarrier { absent } = event else { return };
+        let &Event::GroupBarrier { absent, .. } = event else { return };
         let (lanes, who) = match (at.present & !at.active, absent) {
             (0, None) => return,
             (0, Some(subgroup)) => (at.active, format!("subgroup {subgroup}")),

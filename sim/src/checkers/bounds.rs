@@ -1,6 +1,6 @@
 //! Accesses outside an array.
 
-use crate::{At, Event, Finding, Findings, Kind, Observer, Place, Stray};
+use crate::{At, Event, Finding, Findings, Kind, Observer, Stray};
 
 pub struct Bounds;
 
@@ -14,7 +14,8 @@ impl Observer for Bounds {
 
 /// Fast mode checks bounds too, and reports them in the same words.
 pub fn describe(at: &At, stray: &Stray) -> Finding {
-    let place = Place::new(at.name_of(stray.parameter), stray.index, stray.element_bytes);
-    let message = format!("{} at {place}, in an array of {} elements", stray.action, stray.len);
+    let place = at.place(stray.parameter, stray.byte, stray.element_bytes);
+    let len = stray.bytes / at.element_bytes(stray.parameter, stray.element_bytes);
+    let message = format!("{} at {place}, in an array of {len} elements", stray.action);
     Finding::new(Kind::OutOfBounds, at, stray.lanes, message).in_place(place)
 }

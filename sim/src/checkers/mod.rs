@@ -4,6 +4,7 @@ mod barrier_divergence;
 pub(crate) mod bounds;
 mod divergent_collective;
 mod lane_index;
+mod misuse;
 pub(crate) mod pool;
 pub(crate) mod races;
 mod uninitialized;
@@ -17,6 +18,7 @@ pub(crate) fn all() -> Vec<Box<dyn Observer + Send>> {
         Box::new(divergent_collective::DivergentCollective),
         Box::new(lane_index::LaneIndex),
         Box::new(barrier_divergence::BarrierDivergence),
+        Box::new(misuse::Misuse),
         Box::new(races::Races::default()),
     ]
 }

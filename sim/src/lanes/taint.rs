@@ -2,11 +2,16 @@
 
 /// The shadow of one value. `origins` has a bit for each entry of the launch's table of origins.
 pub trait Taint: Copy {
+    /// Undefined in these lanes.
     fn new(lanes: u32, origins: u32) -> Self;
+    /// The undefined lanes, a bit each.
     fn lanes(self) -> u32;
+    /// Where they came from.
     fn origins(self) -> u32;
+    /// Undefined wherever either is.
     fn or(self, other: Self) -> Self;
 
+    /// Defined everywhere.
     #[inline(always)]
     fn none() -> Self {
         Self::new(0, 0)
@@ -18,6 +23,7 @@ pub trait Taint: Copy {
         Self::new(lanes, if lanes == 0 { 0 } else { self.origins() })
     }
 
+    /// Only what concerns these lanes.
     #[inline(always)]
     fn within(self, lanes: u32) -> Self {
         self.moved_to(self.lanes() & lanes)

@@ -9,10 +9,10 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
 use super::monitor::Monitor;
-use super::thread::{Caller, Pause, Resume, Thread, Turns};
+use super::thread::{Pause, Resume, Thread, Turns};
 use super::{Launch, with_unstarted};
 use crate::memory::storage::Storage;
-use crate::{Actor, Finding, HARDWARE_THREADS, Kind, Scheduler};
+use crate::{Actor, Caller, Finding, HARDWARE_THREADS, Kind, Scheduler};
 
 /// Address space only: unoptimised kernels have very large frames.
 const STACK_BYTES: usize = 8 << 20;
@@ -92,10 +92,10 @@ impl Residents<'_> {
     fn admit(&mut self, slot: usize, group: u32) {
         let Self { launch, monitor, scheduler, .. } = *self;
         let room = &mut self.slots[slot];
-        room.unfinished = launch.subgroups_per_group as usize;
+        room.unfinished = launch.subgroups_in(group) as usize;
         room.local.undefine(0..room.local.words().len());
         let (local, is_free) = (room.local.region(), scheduler.borrow().is_free());
-        for id in 0..launch.subgroups_per_group {
+        for id in 0..launch.subgroups_in(group) {
             let stack = STACKS.with_borrow_mut(Vec::pop);
             let stack =
                 stack.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("no memory for a stack"));
@@ -191,7 +191,8 @@ impl Residents<'_> {
         let first_site = waiting[0].1;
         let arrived = waiting.iter().filter(|(_, site)| *site == first_site);
         let arrived = arrived.fold(0u32, |bits, (subgroup, _)| bits | 1 << subgroup.id);
-        let absent = Some(arrived.trailing_ones()).filter(|&id| id < self.launch.subgroups_per_group);
+        let absent =
+            Some(arrived.trailing_ones()).filter(|&id| id < self.launch.subgroups_in(waiting[0].0.group));
         let first_id = waiting[0].0.id;
         for (subgroup, site) in waiting.drain(..) {
             let absent = if site == first_site { absent } else { Some(first_id) };

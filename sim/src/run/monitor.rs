@@ -5,13 +5,14 @@ use std::cell::{Cell, RefCell};
 use crate::lanes::{all_lanes, lanes_of};
 use crate::{Access, At, Event, Finding, Findings, LaunchView, Observer, Origin, Watch};
 
-/// A value's taint has a bit for each origin.
-const MAX_ORIGINS: usize = 32;
+/// A value's taint has a bit for each origin. The last bit is left to interpreters.
+const MAX_ORIGINS: usize = 31;
 
 /// Passes events on. It hides the observers' lifetimes from a thread's type.
 pub(crate) trait Listeners {
     fn emit(&self, at: &At, event: &Event);
     fn emit_rows(&self, at: &At, access: &Access, rows: u32);
+    fn pin(&self, at: &At, access: &Access, results: &mut [u32]);
 }
 
 /// The most observers of a launch, the checkers included.
@@ -33,11 +34,16 @@ impl<'a> Audience<'a> {
             watches.iter().rfold(0, |bits, watch| bits << 1 | u32::from(wants(watch)))
         };
         let (on_order, on_collectives) = (who(&|watch| watch.order), who(&|watch| watch.collectives));
-        let parameters = 0..launch.kernel().parameters().len();
+        let parameters = 0..launch.kernel().parameters().len().min(64);
         let by_parameter: Vec<u32> =
             parameters.map(|parameter| who(&|watch| watch.parameters >> parameter & 1 != 0)).collect();
         let parameters = launch.select(|parameter| by_parameter[parameter] != 0);
-        let watch = Watch { parameters, order: on_order != 0, collectives: on_collectives != 0 };
+        let watch = Watch {
+            parameters,
+            order: on_order != 0,
+            collectives: on_collectives != 0,
+            pins: who(&|watch| watch.pins) != 0,
+        };
         Self {
             members: RefCell::new((members, Findings::default())),
             by_parameter,
@@ -53,6 +59,10 @@ impl<'a> Audience<'a> {
 }
 
 impl Listeners for Audience<'_> {
+    fn pin(&self, at: &At, access: &Access, results: &mut [u32]) {
+        self.members.borrow_mut().0.iter_mut().for_each(|member| member.pin(at, access, results));
+    }
+
     fn emit_rows(&self, at: &At, access: &Access, rows: u32) {
         let (members, findings) = &mut *self.members.borrow_mut();
         for member in lanes_of(self.by_parameter[access.parameter]) {
@@ -91,12 +101,13 @@ impl<'a> Monitor<'a> {
     pub fn remember(&self, origin: Origin) -> u32 {
         let mut origins = self.origins.borrow_mut();
         let known = origins.iter().position(|known| known.actor.site == origin.actor.site);
-        match known {
-            Some(slot) => origins[slot] = origin,
-            None if origins.len() < MAX_ORIGINS => origins.push(origin),
-            None => return 0,
+        // When the table is full, its last place goes to the latest.
+        let slot = known.unwrap_or(origins.len().min(MAX_ORIGINS - 1));
+        match origins.get_mut(slot) {
+            Some(place) => *place = origin,
+            None => origins.push(origin),
         }
-        1 << known.unwrap_or(origins.len() - 1)
+        1 << slot
     }
 
     pub fn recall(&self, origins: u32) -> Option<Origin> {

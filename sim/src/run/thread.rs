@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 
 use corosensei::Yielder;
 
@@ -11,12 +11,13 @@ use super::monitor::Monitor;
 use crate::checkers::bounds;
 use crate::lanes::all_lanes;
 use crate::memory::storage::Region;
-use crate::{Actor, At, Event, Finding, Kind, LaunchView, Origin, Scheduler, Stray, Watch, debugger};
+use crate::{
+    Access, Actor, At, Caller, Cause, Event, Fences, Finding, Kind, LaunchView, Origin, Scheduler, Stray,
+    Watch, debugger,
+};
 
 /// A checked launch goes on after accesses out of bounds, but one with this many has lost its way.
 const MAX_STRAYS: u32 = 1 << 16;
-
-pub(crate) type Caller = &'static Location<'static>;
 
 /// Why a subgroup handed control back.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +76,7 @@ impl<'a> Thread<'a> {
             local,
             group,
             subgroup,
-            present: all_lanes(width.min(launch.group_items - subgroup * width) as usize),
+            present: all_lanes(width.min(launch.items_in(group) - subgroup * width) as usize),
             watch: monitor.map_or(Watch::default(), |monitor| monitor.watch),
             barriers: Cell::new(0),
             fuel: Cell::new(0),
@@ -168,6 +169,49 @@ impl<'a> Thread<'a> {
     }
 
     #[inline(always)]
+    pub fn converge(&self, active: u32, site: Caller, name: &'static str, needs: u32) {
+        if active != needs || self.watch.collectives {
+            self.emit(active, site, &Event::Collective { name, needs });
+        }
+    }
+
+    #[inline(always)]
+    pub fn barrier(&self, active: u32, site: Caller) {
+        self.converge(active, site, "sub_group_barrier", self.present);
+        self.barriers.set(self.barriers.get().wrapping_add(1));
+    }
+
+    #[inline(always)]
+    pub fn fence(&self, active: u32, site: Caller) {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        if active != 0 {
+            self.emit(active, site, &Event::Fence);
+        }
+    }
+
+    #[inline]
+    pub fn group_barrier(&self, active: u32, site: Caller, fences: Fences) {
+        self.step(active, site);
+        let absent = self.pause(Pause::Barrier(site)).absent;
+        self.emit(active, site, &Event::GroupBarrier { absent, fences });
+    }
+
+    /// Puts the lanes of an atomic on these words in the order in which they go.
+    pub fn arrange_lanes(&self, lanes: &mut [usize], words: &[u32]) {
+        if let Some(turns) = self.turns {
+            turns.scheduler.borrow_mut().arrange_lanes(lanes, words);
+        }
+    }
+
+    /// Lets an observer change what a global atomic returns.
+    #[inline(always)]
+    pub fn pin(&self, active: u32, site: Caller, access: &Access, results: &mut [u32]) {
+        if let Some(monitor) = self.monitor.filter(|_| self.watch.pins && active != 0) {
+            monitor.listeners.pin(&self.at(active, Some(site)), access, results);
+        }
+    }
+
+    #[inline(always)]
     pub fn is_free(&self) -> bool {
         self.turns.is_some_and(|turns| turns.is_free)
     }
@@ -175,11 +219,15 @@ impl<'a> Thread<'a> {
     #[cold]
     #[inline(never)]
     pub fn stray(&self, active: u32, site: Caller, stray: Stray) {
-        if self.monitor.is_some_and(|monitor| monitor.strays.replace(monitor.strays.get() + 1) == MAX_STRAYS)
-        {
+        if self.has_lost_its_way() {
             self.end_at_stray(active, site, stray);
         }
         self.emit(active, site, &Event::Stray(stray));
+    }
+
+    /// Counts an access out of bounds, and tells whether the launch should end at it.
+    pub fn has_lost_its_way(&self) -> bool {
+        self.monitor.is_none_or(|monitor| monitor.strays.replace(monitor.strays.get() + 1) == MAX_STRAYS)
     }
 
     /// Fast mode has no observers, so an access outside an array ends the launch.
@@ -196,11 +244,11 @@ impl<'a> Thread<'a> {
         self.emit(active, site, &Event::UndefinedUse { lanes, role, origin });
     }
 
-    /// Returns the taint bit that stands for a load of unwritten memory, or for a bad shuffle.
+    /// Returns the taint bit that stands for a value that became undefined here.
     #[cold]
     #[inline(never)]
-    pub fn origin(&self, site: Caller, lanes: u32, element: Option<(usize, u32, u32)>) -> u32 {
+    pub fn origin(&self, site: Caller, lanes: u32, cause: Cause) -> u32 {
         let actor = Actor::of(&self.at(lanes, Some(site)), lanes);
-        self.monitor.map_or(0, |monitor| monitor.remember(Origin { actor, element }))
+        self.monitor.map_or(0, |monitor| monitor.remember(Origin { actor, cause }))
     }
 }

@@ -1,16 +1,13 @@
 //! Loads and stores. Every index is checked, in both modes.
 #![allow(unsafe_code, reason = "cells are touched only after their indices were checked here")]
 
-use std::panic::Location;
-
 use super::Subgroup;
 use crate::lanes::taint::Taint;
 use crate::lanes::{all_lanes, vector};
 use crate::memory::array::settle;
-use crate::run::thread::Caller;
 use crate::{
-    Access, AccessKind, Array, Element, Event, Indices, Lanes, Mask, Mode, Operand, Space, Stray, U32,
-    Writable,
+    Access, AccessKind, Array, Caller, Cause, Element, Event, Indices, Lanes, Mask, Mode, Operand, Space,
+    Stray, U32, Writable,
 };
 
 /// The shadow of a defined element.
@@ -28,14 +25,14 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         array: Array<T, S>,
         index: impl Operand<M, u32, N>,
     ) -> Lanes<M, T, N> {
-        self.gather(array, index.lanes(self.mode), Location::caller())
+        self.gather(array, index.lanes(self.mode), Caller::here())
     }
 
     /// `array[first + lane]` in each active lane: [`load`](Self::load), much faster.
     #[inline(always)]
     #[track_caller]
     pub fn load_row<T: Element, S: Space>(self, array: Array<T, S>, first: u32) -> Lanes<M, T, N> {
-        let (site, index) = (Location::caller(), self.lane() + first);
+        let (site, index) = (Caller::here(), self.lane() + first);
         let (mut sg, mut row) = (self, i64::from(first));
         if !fits(array, first, N) {
             std::hint::cold_path();
@@ -57,7 +54,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn load_uniform<T: Element, S: Space>(self, array: Array<T, S>, index: u32) -> T {
-        let site = Location::caller();
+        let site = Caller::here();
         if self.active == 0 {
             return T::zeroed();
         }
@@ -88,7 +85,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         index: impl Operand<M, u32, N>,
         value: impl Operand<M, T, N>,
     ) {
-        self.scatter(array, index.lanes(self.mode), value.lanes(self.mode), Location::caller());
+        self.scatter(array, index.lanes(self.mode), value.lanes(self.mode), Caller::here());
     }
 
     /// `array[first + lane] = value` in each active lane: [`store`](Self::store), much faster.
@@ -100,7 +97,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         first: u32,
         value: impl Operand<M, T, N>,
     ) {
-        let (site, value) = (Location::caller(), value.lanes(self.mode));
+        let (site, value) = (Caller::here(), value.lanes(self.mode));
         if self.active != all_lanes(N) || !fits(array, first, N) {
             return self.scatter_row(array, first, value, site);
         }
@@ -125,7 +122,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         values: [Lanes<M, T, N>; K],
     ) {
         const { assert!(size_of::<T>() == 4 && K.is_power_of_two() && !S::LOCAL) };
-        let site = Location::caller();
+        let site = Caller::here();
         let sg = self.within(array, first, K as u32, "store", site);
         let first = first.plane(0);
         sg.step::<S>(site);
@@ -170,7 +167,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn block_read<S: Space>(self, array: Array<u32, S>, first: u32) -> U32<M, N> {
-        self.converge_on(all_lanes(N), "intel_sub_group_block_read", Location::caller());
+        self.converge_on(all_lanes(N), "intel_sub_group_block_read", Caller::here());
         self.load_row(array, first)
     }
 
@@ -179,9 +176,9 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn block_write<S: Writable>(self, array: Array<u32, S>, first: u32, value: U32<M, N>) {
-        self.converge_on(all_lanes(N), "intel_sub_group_block_write", Location::caller());
+        self.converge_on(all_lanes(N), "intel_sub_group_block_write", Caller::here());
         if self.active != 0 && !first.is_multiple_of(4) {
-            return self.stray(array, "misaligned block write", self.active, first, Location::caller());
+            return self.stray(array, "misaligned block write", self.active, first, Caller::here());
         }
         self.store_row(array, first, value);
     }
@@ -318,9 +315,9 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             parameter: array.parameter as usize,
             action,
             lanes,
-            index,
+            byte: i64::from(index) * size_of::<T>() as i64,
             element_bytes: size_of::<T>() as u32,
-            len: array.len(),
+            bytes: array.len() * size_of::<T>() as u32,
         };
         if M::CHECKED {
             self.thread.stray(self.active, site, stray);
@@ -387,7 +384,12 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 
     #[inline(always)]
     fn origin<T: Element, S: Space>(self, array: Array<T, S>, lanes: u32, index: u32, site: Caller) -> u32 {
-        self.thread.origin(site, lanes, Some((array.parameter as usize, index, size_of::<T>() as u32)))
+        let size = size_of::<T>() as u32;
+        self.thread.origin(
+            site,
+            lanes,
+            Cause::Unwritten(array.parameter as usize, index.wrapping_mul(size), size),
+        )
     }
 
     /// The shadow that storing `value` leaves. Undefined data may pass through local memory, but the

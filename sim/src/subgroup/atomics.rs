@@ -1,7 +1,6 @@
 //! Atomic operations on 32-bit words. Lanes go one at a time, in an order that the scheduler picks.
 #![allow(unsafe_code, reason = "cells are touched only after their indices were checked")]
 
-use std::panic::Location;
 use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,8 @@ use super::access::defined;
 use crate::lanes::element::op;
 use crate::lanes::lanes_of;
 use crate::memory::array::Cells;
-use crate::run::thread::{Caller, Pause, Thread};
-use crate::{AccessKind, Array, Indices, Lanes, Mode, Operand, U32, Word, Writable};
+use crate::run::thread::{Pause, Thread};
+use crate::{Access, AccessKind, Array, Caller, Indices, Integer, Lanes, Mode, Operand, U32, Word, Writable};
 
 /// An atomic operation of OpenCL 1.2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +35,7 @@ impl AtomicOp {
     }
 
     #[inline(always)]
-    fn apply<T: Word>(self, old: T, operand: T, expected: T) -> T {
+    pub(super) fn apply<T: Integer>(self, old: T, operand: T, expected: T) -> T {
         match self {
             Self::Add => old.apply::<{ op::ADD }>(operand),
             Self::Sub => old.apply::<{ op::SUB }>(operand),
@@ -63,7 +62,7 @@ macro_rules! atomics {
             value: impl Operand<M, T, N>,
         ) -> Lanes<M, T, N> {
             let value = value.lanes(self.mode);
-            self.atomic(AtomicOp::$op, array, index.lanes(self.mode), [value, value], Location::caller())
+            self.atomic(AtomicOp::$op, array, index.lanes(self.mode), [value, value], Caller::here())
         }
     )*};
 }
@@ -91,7 +90,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         value: impl Operand<M, T, N>,
     ) -> Lanes<M, T, N> {
         let operands = [value.lanes(self.mode), expected.lanes(self.mode)];
-        self.atomic(AtomicOp::CompareExchange, array, index.lanes(self.mode), operands, Location::caller())
+        self.atomic(AtomicOp::CompareExchange, array, index.lanes(self.mode), operands, Caller::here())
     }
 
     #[inline(always)]
@@ -129,18 +128,25 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
                 }
             }
         }
-        let old = Lanes::from_array(self.mode, old).tainted(self.idle_taint());
+        let mut old = Lanes::from_array(self.mode, old).tainted(self.idle_taint());
         if M::CHECKED {
             sg.require_defined(value.taint, "an atomic's operand", site);
             sg.require_defined(expected.taint, "an atomic's operand", site);
             sg.check_target(op, array, index, site);
-            let kind = AccessKind::Atomic {
-                op,
-                operands: &value.plane(0),
-                expected: &expected.plane(0),
-                results: &old.plane(0),
-            };
-            sg.announce(array, kind, Indices::Each { first: &indices, count: 1 }, site);
+            let (operands, expected, mut results) = (&value.plane(0), &expected.plane(0), old.plane(0));
+            let indices = Indices::Each { first: &indices, count: 1 };
+            if !S::LOCAL && self.thread.watch.pins {
+                let kind = AccessKind::Atomic { op, operands, expected, results: &old.plane(0) };
+                let access = Access { parameter: array.parameter as usize, kind, element_bytes: 4, indices };
+                self.thread.pin(sg.active, site, &access, &mut results);
+                old.set_plane(0, results);
+            }
+            sg.announce(
+                array,
+                AccessKind::Atomic { op, operands, expected, results: &results },
+                indices,
+                site,
+            );
         }
         if !S::LOCAL && sg.active != 0 && self.thread.is_free() {
             self.thread.pause(Pause::TurnOver(site));
@@ -217,9 +223,7 @@ impl<T: Word, const N: usize> Requests<T, N> {
         let (mut order, mut old) = ([0; N], [T::zeroed(); N]);
         let order = &mut order[..active.count_ones() as usize];
         order.iter_mut().zip(lanes_of(active)).for_each(|(place, lane)| *place = lane);
-        if let Some(turns) = thread.turns {
-            turns.scheduler.borrow_mut().arrange_lanes(order, &self.indices);
-        }
+        thread.arrange_lanes(order, &self.indices);
         for &mut lane in order {
             // SAFETY: the lane is active, so its index is in bounds.
             old[lane] = unsafe { self.perform_alone(lane) };

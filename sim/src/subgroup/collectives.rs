@@ -1,13 +1,10 @@
 //! Operations across the lanes of a subgroup, and barriers.
 
-use std::panic::Location;
-
 use super::Subgroup;
 use crate::lanes::all_lanes;
 use crate::lanes::element::op;
 use crate::lanes::taint::Taint;
-use crate::run::thread::{Caller, Pause};
-use crate::{Element, Event, Lanes, Mask, Mode, Operand, U32};
+use crate::{Caller, Cause, Element, Event, Fences, Lanes, Mask, Mode, Operand, U32};
 
 macro_rules! scans {
     ($($op:ident, $identity:expr, $reduce:ident, $inclusive:ident, $exclusive:ident;)*) => {$(
@@ -15,7 +12,7 @@ macro_rules! scans {
         #[inline(always)]
         #[track_caller]
         pub fn $reduce<T: Element>(self, value: Lanes<M, T, N>) -> T {
-            let site = Location::caller();
+            let site = Caller::here();
             self.converge(concat!("sub_group_", stringify!($reduce)), site);
             self.take_lane(self.scan::<T, { op::$op }>(value, $identity), N - 1, "a reduction", site)
         }
@@ -24,7 +21,7 @@ macro_rules! scans {
         #[inline(always)]
         #[track_caller]
         pub fn $inclusive<T: Element>(self, value: Lanes<M, T, N>) -> Lanes<M, T, N> {
-            self.converge(concat!("sub_group_", stringify!($inclusive)), Location::caller());
+            self.converge(concat!("sub_group_", stringify!($inclusive)), Caller::here());
             self.scan::<T, { op::$op }>(value, $identity)
         }
 
@@ -32,9 +29,8 @@ macro_rules! scans {
         #[inline(always)]
         #[track_caller]
         pub fn $exclusive<T: Element>(self, value: Lanes<M, T, N>) -> Lanes<M, T, N> {
-            self.converge(concat!("sub_group_", stringify!($exclusive)), Location::caller());
-            let scanned = self.scan::<T, { op::$op }>(value, $identity);
-            self.shift_up(scanned, 1, $identity).tainted(scanned.taint.moved_to(scanned.taint.lanes() << 1))
+            self.converge(concat!("sub_group_", stringify!($exclusive)), Caller::here());
+            self.exclusive(self.scan::<T, { op::$op }>(value, $identity), $identity)
         }
     )*};
 }
@@ -44,9 +40,8 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn barrier(self) {
-        self.converge("sub_group_barrier", Location::caller());
         if M::CHECKED && self.active != 0 {
-            self.thread.barriers.set(self.thread.barriers.get().wrapping_add(1));
+            self.thread.barrier(self.active, Caller::here());
         }
     }
 
@@ -55,10 +50,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn fence(self) {
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
-        if M::CHECKED && self.active != 0 {
-            self.thread.emit(self.active, Location::caller(), &Event::Fence);
-        }
+        self.thread.fence(if M::CHECKED { self.active } else { 0 }, Caller::here());
     }
 
     /// `barrier`: waits for the whole work-group.
@@ -66,12 +58,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[track_caller]
     pub fn group_barrier(self) {
         if self.active != 0 {
-            let site = Location::caller();
-            self.thread.step(self.active, site);
-            let absent = self.thread.pause(Pause::Barrier(site)).absent;
-            if M::CHECKED {
-                self.thread.emit(self.active, site, &Event::GroupBarrier { absent });
-            }
+            self.thread.group_barrier(self.active, Caller::here(), Fences::ALL);
         }
     }
 
@@ -79,41 +66,50 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn ballot(self, condition: Mask<M, N>) -> u32 {
-        self.vote("sub_group_ballot", condition, Location::caller())
+        self.vote("sub_group_ballot", condition, Caller::here())
     }
 
     /// `sub_group_any`
     #[inline(always)]
     #[track_caller]
     pub fn any(self, condition: Mask<M, N>) -> bool {
-        self.vote("sub_group_any", condition, Location::caller()) != 0
+        self.vote("sub_group_any", condition, Caller::here()) != 0
     }
 
     /// `sub_group_all`
     #[inline(always)]
     #[track_caller]
     pub fn all(self, condition: Mask<M, N>) -> bool {
-        self.vote("sub_group_all", condition, Location::caller()) == self.active
+        self.vote("sub_group_all", condition, Caller::here()) == self.active
     }
 
     /// `sub_group_broadcast`: the value in one lane, which must be the same lane for all.
     #[inline(always)]
     #[track_caller]
     pub fn broadcast<T: Element>(self, value: Lanes<M, T, N>, lane: impl Operand<M, u32, N>) -> T {
-        let (site, index) = (Location::caller(), lane.lanes(self.mode));
+        let site = Caller::here();
+        match self.broadcast_source(lane.lanes(self.mode), site) {
+            Some(lane) => self.take_lane(value, lane, "a broadcast value", site),
+            None => T::zeroed(),
+        }
+    }
+
+    /// The lane that a broadcast reads, unless its index is at fault.
+    #[inline(always)]
+    pub(super) fn broadcast_source(self, index: U32<M, N>, site: Caller) -> Option<usize> {
         self.converge("sub_group_broadcast", site);
-        let first = index.plane(0)[0];
+        let first = index.plane(0)[if M::CHECKED { self.active.trailing_zeros() as usize % N } else { 0 }];
         if M::CHECKED && self.active != 0 {
             self.require_defined(index.taint, "a broadcast's index", site);
-            let at_fault = if first < self.size() { index.ne(first).bits & self.active } else { 1 };
+            let at_fault = if first < self.size() { index.ne(first).bits & self.active } else { self.active };
             if at_fault != 0 {
                 let lane = at_fault.trailing_zeros();
                 let event = Event::BadLaneIndex { lane, index: index.plane(0)[lane as usize % N], first };
                 self.thread.emit(self.active, site, &event);
-                return T::zeroed();
+                return None;
             }
         }
-        self.take_lane(value, first as usize % N, "a broadcast value", site)
+        Some(first as usize % N)
     }
 
     scans! {
@@ -128,7 +124,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     #[track_caller]
     pub fn shuffle<T: Element>(self, value: Lanes<M, T, N>, from: impl Operand<M, u32, N>) -> Lanes<M, T, N> {
         let from = from.lanes(self.mode);
-        self.pull(value, from, all_lanes(N), Location::caller())
+        self.pull(value, from, all_lanes(N), Caller::here())
     }
 
     /// `intel_sub_group_shuffle_xor`: each lane takes the value in lane `lane ^ bits`.
@@ -139,7 +135,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         value: Lanes<M, T, N>,
         bits: impl Operand<M, u32, N>,
     ) -> Lanes<M, T, N> {
-        self.pull(value, self.lane() ^ bits, all_lanes(N), Location::caller())
+        self.pull(value, self.lane() ^ bits, all_lanes(N), Caller::here())
     }
 
     /// `intel_sub_group_shuffle_up`: lane `lane - delta` of `current`, or of `previous` before its start.
@@ -151,7 +147,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         current: Lanes<M, T, N>,
         delta: impl Operand<M, u32, N>,
     ) -> Lanes<M, T, N> {
-        self.pull_pair([previous, current], self.lane() + N as u32 - delta, Location::caller())
+        self.pull_pair([previous, current], self.lane() + N as u32 - delta, Caller::here())
     }
 
     /// `intel_sub_group_shuffle_down`: lane `lane + delta` of `current`, or of `next` past its end.
@@ -163,7 +159,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         next: Lanes<M, T, N>,
         delta: impl Operand<M, u32, N>,
     ) -> Lanes<M, T, N> {
-        self.pull_pair([current, next], self.lane() + delta, Location::caller())
+        self.pull_pair([current, next], self.lane() + delta, Caller::here())
     }
 
     #[inline(always)]
@@ -173,8 +169,8 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 
     #[inline(always)]
     pub(super) fn converge_on(self, needs: u32, name: &'static str, site: Caller) {
-        if M::CHECKED && self.active != 0 && (self.active != needs || self.thread.watch.collectives) {
-            self.thread.emit(self.active, site, &Event::Collective { name, needs });
+        if M::CHECKED && self.active != 0 {
+            self.thread.converge(self.active, site, name, needs);
         }
     }
 
@@ -208,22 +204,43 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         Mask::new(self.mode, all_lanes(N) << by).select(value.permuted((self.lane() - by).plane(0)), fill)
     }
 
+    /// Makes an inclusive scan exclusive.
     #[inline(always)]
-    fn scan<T: Element, const OP: u8>(self, value: Lanes<M, T, N>, identity: T) -> Lanes<M, T, N> {
+    pub(super) fn exclusive<T: Element>(self, scanned: Lanes<M, T, N>, identity: T) -> Lanes<M, T, N> {
+        self.shift_up(scanned, 1, identity).tainted(scanned.taint.moved_to(scanned.taint.lanes() << 1))
+    }
+
+    #[inline(always)]
+    pub(super) fn scan<T: Element, const OP: u8>(self, value: Lanes<M, T, N>, identity: T) -> Lanes<M, T, N> {
         compiled_once!(self.mode, {
-            let value = self.active().select(value, identity);
-            let mut sums = value;
-            for doubling in 0..N.ilog2() {
-                sums = sums.apply::<OP>(self.shift_up(sums, 1 << doubling, identity));
-            }
-            let undefined = value.taint.lanes();
-            sums.tainted(value.taint.moved_to((undefined | undefined.wrapping_neg()) & all_lanes(N)))
+            self.scan_by(
+                value,
+                identity,
+                #[inline(always)]
+                |a, b| a.apply::<OP>(b),
+            )
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn scan_by<T: Element>(
+        self,
+        value: Lanes<M, T, N>,
+        identity: T,
+        combine: impl Fn(Lanes<M, T, N>, Lanes<M, T, N>) -> Lanes<M, T, N>,
+    ) -> Lanes<M, T, N> {
+        let value = self.active().select(value, identity);
+        let mut sums = value;
+        for doubling in 0..N.ilog2() {
+            sums = combine(sums, self.shift_up(sums, 1 << doubling, identity));
+        }
+        let undefined = value.taint.lanes();
+        sums.tainted(value.taint.moved_to((undefined | undefined.wrapping_neg()) & all_lanes(N)))
     }
 
     /// Shuffles from two values laid end to end.
     #[inline(always)]
-    fn pull_pair<T: Element>(
+    pub(super) fn pull_pair<T: Element>(
         self,
         pair: [Lanes<M, T, N>; 2],
         from: U32<M, N>,
@@ -238,7 +255,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
 
     /// A shuffle whose result matters only in the `wanted` lanes.
     #[inline(always)]
-    fn pull<T: Element>(
+    pub(super) fn pull<T: Element>(
         self,
         value: Lanes<M, T, N>,
         from: U32<M, N>,
@@ -258,7 +275,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             if reads_active != wanted {
                 taint = taint.or(Taint::new(
                     wanted & !reads_active,
-                    self.thread.origin(site, wanted & !reads_active, None),
+                    self.thread.origin(site, wanted & !reads_active, Cause::Shuffle),
                 ));
             }
         }

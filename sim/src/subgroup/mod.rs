@@ -3,14 +3,13 @@
 mod access;
 pub(crate) mod atomics;
 mod collectives;
+pub mod interpreted;
 mod rows;
-
-use std::panic::Location;
 
 use crate::grid::coordinates;
 use crate::lanes::taint::Taint;
-use crate::run::thread::{Caller, Thread};
-use crate::{Element, Grid, Lanes, Mask, Mode, Operand, U32};
+use crate::run::thread::Thread;
+use crate::{Caller, Element, Grid, Lanes, Mask, Mode, Operand, U32};
 
 /// A subgroup of `N` lanes, of which some are active.
 ///
@@ -36,7 +35,7 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     #[track_caller]
     #[must_use]
     pub fn when(self, condition: Mask<M, N>) -> Self {
-        self.require_defined(condition.taint, "a branch's condition", Location::caller());
+        self.require_defined(condition.taint, "a branch's condition", Caller::here());
         self.only(condition.bits)
     }
 
@@ -57,7 +56,7 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     #[inline(always)]
     #[track_caller]
     pub fn is_active(self) -> bool {
-        self.thread.step(self.active, Location::caller());
+        self.thread.step(self.active, Caller::here());
         self.active != 0
     }
 
@@ -123,7 +122,8 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     #[inline(always)]
     pub fn local_id(self, dimension: usize) -> U32<M, N> {
         let linear = self.lane() + self.id() * N as u32;
-        match self.grid().group_size {
+        let grid = self.grid();
+        match if grid.missing == [0; 3] { grid.group_size } else { grid.size_of(self.thread.group) } {
             [_, 1, 1] if dimension == 0 => linear,
             size => linear.map(|item| coordinates(item, size)[dimension]),
         }
@@ -132,7 +132,8 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     /// `get_global_id(dimension)`
     #[inline(always)]
     pub fn global_id(self, dimension: usize) -> U32<M, N> {
-        self.local_id(dimension) + self.group_id(dimension) * self.grid().group_size[dimension]
+        let Grid { group_size, offset, .. } = self.grid();
+        self.local_id(dimension) + self.group_id(dimension) * group_size[dimension] + offset[dimension]
     }
 
     /// The lanes as text, with `-` for an inactive one and `?` for an undefined one.
@@ -149,7 +150,7 @@ impl<'a, M: Mode, const N: usize> Subgroup<'a, M, N> {
     /// Prints [`show`](Self::show) to standard error, with the line, work-group and subgroup.
     #[track_caller]
     pub fn print<T: Element>(self, name: &str, value: Lanes<M, T, N>) {
-        let (site, group) = (Location::caller(), self.grid().group_id(self.thread.group));
+        let (site, group) = (Caller::here(), self.grid().group_id(self.thread.group));
         eprintln!(
             "{}:{} work-group {group:?} subgroup {}: {name} = {}",
             site.file(),

@@ -1,14 +1,11 @@
 //! Several whole rows at once: one check, one step and one event for them all.
 #![allow(unsafe_code, reason = "cells are touched only after the rows were checked here")]
 
-use std::panic::Location;
-
 use super::Subgroup;
 use super::access::fits;
 use crate::lanes::all_lanes;
 use crate::memory::array::settle;
-use crate::run::thread::Caller;
-use crate::{Access, AccessKind, Array, Element, Indices, Lanes, Mode, Space, Writable};
+use crate::{Access, AccessKind, Array, Caller, Element, Indices, Lanes, Mode, Space, Writable};
 
 impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
     /// [`load_row`](Self::load_row) for `K` rows, one after another.
@@ -19,7 +16,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         array: Array<T, S>,
         first: u32,
     ) -> [Lanes<M, T, N>; K] {
-        let (site, mut rows) = (Location::caller(), [Lanes::zeroed(self.mode); K]);
+        let (site, mut rows) = (Caller::here(), [Lanes::zeroed(self.mode); K]);
         if self.active != all_lanes(N) || !fits(array, first, K * N) {
             std::hint::cold_path();
             for (row, values) in (0..).zip(&mut rows) {
@@ -57,7 +54,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         first: u32,
         rows: [Lanes<M, T, N>; K],
     ) {
-        let site = Location::caller();
+        let site = Caller::here();
         if self.active != all_lanes(N) || !fits(array, first, K * N) {
             std::hint::cold_path();
             for (row, values) in (0..).zip(rows) {

@@ -80,5 +80,5 @@ fn work_items_know_their_place_in_three_dimensions() {
         sg.store(args.out, (z * 4 + y) * 6 + x, z * 100 + y * 10 + x);
     });
     let expected: Vec<u32> = (0..144).map(|at| at / 24 * 100 + at / 6 % 4 * 10 + at % 6).collect();
-    assert_eq!(run(&kernel, Grid { groups: [2, 2, 2], group_size: [3, 2, 3] }, &[0], 144), expected);
+    assert_eq!(run(&kernel, Grid::new([6, 4, 6], [3, 2, 3]), &[0], 144), expected);
 }

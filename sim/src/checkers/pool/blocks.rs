@@ -1,7 +1,6 @@
 //! The life of each block: taken, written by its owner, freed.
 
-use crate::run::thread::Caller;
-use crate::{Actor, At, Finding, Findings, Grid, Kind, Owner, Place, Pool, Site};
+use crate::{Actor, At, Caller, Finding, Findings, Grid, Kind, Owner, Place, Pool, Site};
 
 /// A lane of some launch, in less room than an [`Actor`].
 #[derive(Clone, Copy, PartialEq)]

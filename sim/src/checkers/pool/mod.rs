@@ -178,7 +178,7 @@ impl PoolChecker {
 }
 
 fn place_of(at: &At, access: &Access, byte: usize) -> Place {
-    Place::new(at.name_of(access.parameter), byte as u32 / access.element_bytes, access.element_bytes)
+    at.place(access.parameter, byte as i64, access.element_bytes)
 }
 
 impl Observer for PoolChecker {

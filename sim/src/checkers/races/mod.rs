@@ -9,10 +9,9 @@ use std::collections::HashMap;
 
 use fearless_simd::dispatch;
 
-use crate::run::thread::Caller;
 use crate::{
-    Access, AccessKind, Actor, At, Event, Finding, Findings, Indices, Kind, LaunchView, Observer, Place,
-    Watch, lanes_of,
+    Access, AccessKind, Actor, At, Caller, Event, Fences, Finding, Findings, Indices, Kind, LaunchView,
+    Observer, Watch, lanes_of,
 };
 use backlog::Backlog;
 use clocks::{Clock, Known, merge};
@@ -59,7 +58,7 @@ impl Observer for Races {
         self.sites = Sites::default();
         let memory = |parameter: usize| {
             self.globals[parameter].reset(launch.bytes(parameter));
-            if launch.buffer(parameter).is_some() || !launch.is_writable(parameter) {
+            if !launch.kernel().parameters()[parameter].kind.is_local() {
                 return Memory::Global(launch.first_alias(parameter));
             }
             self.local_bytes.push(launch.bytes(parameter));
@@ -69,7 +68,7 @@ impl Observer for Races {
         Watch {
             parameters: launch.select(|parameter| launch.is_writable(parameter)),
             order: true,
-            collectives: false,
+            ..Watch::default()
         }
     }
 
@@ -77,7 +76,7 @@ impl Observer for Races {
         match event {
             Event::Access(access) => self.access(at, access, 1, findings),
             Event::Start => self.start(at),
-            Event::GroupBarrier { .. } => self.groups[at.slot as usize].group_barrier(at),
+            Event::GroupBarrier { fences, .. } => self.groups[at.slot as usize].group_barrier(at, *fences),
             Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize].fence(),
             _ => {}
         }
@@ -102,11 +101,11 @@ impl Group {
     }
 
     /// The first subgroup to go on takes the others through, which are all still waiting.
-    fn group_barrier(&mut self, at: &At) {
+    fn group_barrier(&mut self, at: &At, fences: Fences) {
         if self.clocks[at.subgroup as usize].group_barriers == self.barriers {
             self.barriers += 1;
-            Clock::group_barrier(&mut self.clocks);
-            self.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
+            Clock::group_barrier(&mut self.clocks, fences);
+            self.locals.iter_mut().filter(|_| fences.local).for_each(|(_, backlog)| backlog.clear());
         }
         self.clocks[at.subgroup as usize].group_barriers = self.barriers;
     }
@@ -180,11 +179,7 @@ impl Races {
 
     fn describe(&self, at: &At, access: &Access, class: Class, conflict: &Conflict) -> Finding {
         let verb = |class| ["written", "read", "", "changed atomically"][class as usize];
-        let place = Place::new(
-            at.name_of(access.parameter),
-            conflict.byte as u32 / access.element_bytes,
-            access.element_bytes,
-        );
+        let place = at.place(access.parameter, conflict.byte as i64, access.element_bytes);
         let (earlier, per_group) = (conflict.earlier, at.launch.subgroups_per_group());
         let (group, subgroup) = (earlier.subgroup() / per_group, earlier.subgroup() % per_group);
         let (other, order) = match conflict.kind {
@@ -284,7 +279,7 @@ impl Default for Sites {
 impl Sites {
     #[inline]
     fn number(&mut self, site: Option<Caller>) -> u32 {
-        let address = site.map_or(0, |site| std::ptr::from_ref(site).addr());
+        let address = site.map_or(0, Caller::address);
         let slot = address / 8 % 64;
         if self.recent[slot].0 != address {
             self.recent[slot] = (address, self.look_up(site));

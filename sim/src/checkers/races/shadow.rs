@@ -90,7 +90,7 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     #[inline]
     pub fn new(clock: &'a Clock, class: Class, is_local: bool) -> Self {
-        let since_barrier = Tag::of(clock.subgroup, clock.after_barrier.min(MAX_EPOCH)).0;
+        let since_barrier = Tag::of(clock.subgroup, clock.after_barrier[1].min(MAX_EPOCH)).0;
         let unordered = match is_local && clock.group.len() == 1 {
             true => (since_barrier, Tag::of(clock.subgroup + 1, 0).0.wrapping_sub(since_barrier)),
             false => (1, u64::MAX),
@@ -223,7 +223,9 @@ impl Shadow {
             if earlier == Tag::NONE || (is_local && clock.distance(earlier) == 2) {
                 continue;
             }
-            let Some(kind) = clock.fault(earlier, earlier_class, tag.lane(), class) else { continue };
+            let Some(kind) = clock.fault(earlier, earlier_class, tag.lane(), class, is_local) else {
+                continue;
+            };
             if earlier_class == class && class != Class::Write {
                 peers[plane - class as usize] = Some(clock.distance(earlier));
             } else if entry
