@@ -3,13 +3,13 @@
 use std::io::{BufReader, Read, Seek, Write};
 
 use serde::Serialize;
-use skc_device::{Device, Model};
+use skc_device::Device;
 use skc_kernels::{LAYOUT_VERSION, RELEASED, colour_distance};
 use skc_traces::{Catalog, Mismatch, Mode, Options, Recorder, Report, Verdict};
 
 use crate::host::{Config, Context, Image, PoolUsage};
 use crate::inspect::{Camera, Picture};
-use crate::stand_ins::StandIns;
+pub use crate::stand_ins::StandIns;
 use crate::{Drawing, Result};
 
 /// Under relaxed math, one pixel in this many may be further than [`RELAXED_DISTANCE`] from the model's.
@@ -37,7 +37,7 @@ pub fn record(
     seed: u64,
     out: impl Write,
 ) -> Result<()> {
-    let mut model = Model::new(skc_sim::Options::checked().seeded(seed));
+    let mut model = skc_spirv::model(skc_sim::Options::checked().seeded(seed));
     record_on(&mut model, None, out, |device| draw_and_release(work, image, config, device))
 }
 
@@ -60,23 +60,17 @@ pub fn record_on(
     out: impl Write,
     work: impl FnOnce(&mut dyn Device) -> Result<()>,
 ) -> Result<()> {
-    let mut shadow = Model::new(skc_sim::Options::checked());
+    let mut shadow = skc_spirv::model(skc_sim::Options::checked());
     skc_sim::Kind::ALL.iter().for_each(|&kind| shadow.machine().allow(kind));
-    let needs_shadow = device.name() != shadow.name();
-    let mut standing_in;
-    let device = match catalog {
-        Some(catalog) => {
-            standing_in = StandIns { device, catalog };
-            &mut standing_in
-        }
-        None => device as &mut dyn Device,
-    };
-    let mut recorder = Recorder::new(device, out, LAYOUT_VERSION)?;
+    let (needs_shadow, none) = (!device.is_sandbox(), Catalog::default());
+    let mut device = StandIns::new(device, catalog.unwrap_or(&none));
+    let mut recorder = Recorder::new(&mut device, out, LAYOUT_VERSION)?;
     if needs_shadow {
         recorder = recorder.with_shadow(&mut shadow)?;
     }
     work(&mut recorder)?;
-    Ok(recorder.finish().map(drop)?)
+    recorder.finish()?;
+    device.refuse_unused()
 }
 
 /// Replays a trace, with SKC's invariants checked on the device's results.
@@ -158,7 +152,7 @@ impl Crosscheck {
         }
         let passed = replays.iter().all(|report| report.verdict() != Verdict::Fail);
         let alone = passed
-            .then(|| recording.draw_alone(&mut StandIns { device, catalog }, options.relaxed, &mut picture))
+            .then(|| recording.draw_alone(&mut StandIns::new(device, catalog), options.relaxed, &mut picture))
             .transpose()?;
         Ok(Self { replays, alone, picture })
     }

@@ -1,18 +1,32 @@
 //! A device that runs users' programs in place of some kernels.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skc_device::{AtomicCall, Buffer, Command, Device, Event, Launch, Observation, Queue, Result};
+use skc_device::{AtomicCall, Buffer, Command, Device, Event, Launch, Observation, Pool, Queue, Result};
 use skc_traces::Catalog;
 
+/// A device on which a catalog's stand-ins run in place of their kernels.
 pub struct StandIns<'a> {
-    pub device: &'a mut dyn Device,
-    pub catalog: &'a Catalog,
+    device: &'a mut dyn Device,
+    catalog: &'a Catalog,
+    launched: HashSet<String>,
 }
 
-impl StandIns<'_> {
-    fn swapped(&self, launch: &Launch) -> Launch {
+impl<'a> StandIns<'a> {
+    /// Wraps a device.
+    pub fn new(device: &'a mut dyn Device, catalog: &'a Catalog) -> Self {
+        Self { device, catalog, launched: HashSet::new() }
+    }
+
+    /// Fails if some stand-in has not been launched.
+    pub fn refuse_unused(&self) -> crate::Result<()> {
+        Ok(self.catalog.refuse_unused("launch", |name| self.launched.contains(name))?)
+    }
+
+    fn swapped(&mut self, launch: &Launch) -> Launch {
+        self.launched.extend((launch.grid.group_count() > 0).then(|| launch.kernel.name().into()));
         let kernel =
             self.catalog.with_stand_in(&launch.kernel).map_or_else(|| launch.kernel.clone(), Arc::new);
         Launch { kernel, ..launch.clone() }
@@ -22,6 +36,10 @@ impl StandIns<'_> {
 impl Device for StandIns<'_> {
     fn name(&self) -> &str {
         self.device.name()
+    }
+
+    fn is_sandbox(&self) -> bool {
+        self.device.is_sandbox()
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
@@ -58,6 +76,19 @@ impl Device for StandIns<'_> {
     }
 
     fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
-        self.device.observe(&self.swapped(launch), pins)
+        let launch = self.swapped(launch);
+        self.device.observe(&launch, pins)
+    }
+
+    fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
+        self.device.declare_pool(pool)
+    }
+
+    fn expect_full_pools(&mut self) -> Result<()> {
+        self.device.expect_full_pools()
+    }
+
+    fn checkpoint(&mut self, label: &str) -> Result<()> {
+        self.device.checkpoint(label)
     }
 }

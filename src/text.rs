@@ -18,3 +18,7 @@ pub fn decode(bytes: &[u8]) -> io::Result<String> {
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
 }
+
+pub fn read(path: &std::path::Path) -> io::Result<String> {
+    decode(&std::fs::read(path)?)
+}

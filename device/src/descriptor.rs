@@ -25,6 +25,11 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// Whether it is a user's, whose buffers say how they are compared.
+    pub fn has_arrays(&self) -> bool {
+        self.parameters.iter().any(|parameter| matches!(parameter.kind, ParameterKind::Array(_)))
+    }
+
     /// The position of a parameter.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.parameters.iter().position(|parameter| parameter.name == name)

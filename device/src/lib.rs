@@ -5,9 +5,12 @@
 
 mod array;
 mod audit;
+mod build_options;
+mod cache;
 mod command;
 mod descriptor;
 mod error;
+mod includes;
 mod meaning;
 mod model;
 mod observation;
@@ -20,11 +23,14 @@ use std::time::Duration;
 
 pub use array::{Agreement, Array, Element, Permits};
 pub use audit::{Auditor, Memory, Step, Tally, Violation};
+pub use build_options::BuildOptions;
+pub use cache::{Cache, CacheEntry};
 pub use command::{Arg, Buffer, Command, Event, Launch, Queue};
 pub use descriptor::{Descriptor, Parameter, ParameterKind, Shaper, Signature, StatusWord};
 pub use error::{Error, Result};
+pub use includes::Header;
 pub use meaning::{Comparison, Difference, Meaning, Outcome, Rule, Value};
-pub use model::Model;
+pub use model::{Model, Porter};
 pub use observation::{AtomicCall, Observation, Trespass};
 pub use opencl::OpenCl;
 pub use patch::{Patch, Run};
@@ -38,6 +44,11 @@ pub use skc_sim::{Allocator, Grid, MAX_BUFFER_WORDS, Owner, Pool, UNWRITTEN};
 pub trait Device {
     /// The name for reports.
     fn name(&self) -> &str;
+
+    /// Whether a kernel can do no more than change its buffers, so that a stranger's may run.
+    fn is_sandbox(&self) -> bool {
+        false
+    }
 
     /// A buffer of at least one word. Its words are undefined, and read as [`UNWRITTEN`].
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer>;

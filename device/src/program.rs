@@ -1,6 +1,10 @@
 //! OpenCL C source that stands alone.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+
+use crate::{Header, includes};
 
 const SUBGROUPS: (&str, &str) = ("skc/subgroups.h", include_str!("subgroups.h"));
 
@@ -34,10 +38,23 @@ impl Program {
     /// Replaces each `#include "NAME"` of `skc/subgroups.h` or of one of the `(name, text)` headers
     /// by its text, the first time only. Other includes are left to the compiler.
     pub fn new(name: &str, source: &str, headers: &[(&str, &str)]) -> Self {
-        let mut unused: Vec<_> =
-            headers.iter().copied().chain([SUBGROUPS]).map(|(name, text)| (name, Some(text))).collect();
-        let mut expanded = String::new();
-        expand(name, source.trim_start_matches('\u{feff}'), &mut unused, &mut expanded);
+        Self::including(name, source, |wanted, _| {
+            let (name, text) = headers.iter().find(|(name, _)| *name == wanted)?;
+            Some(Header { name: (*name).into(), text: (*text).into(), is_once: true })
+        })
+    }
+
+    /// The same for the headers that `find` gives, from the name in the `#include` and that of the file which has it.
+    pub fn including(name: &str, source: &str, find: impl Fn(&str, &str) -> Option<Header>) -> Self {
+        let own = |wanted: &str| {
+            (wanted == SUBGROUPS.0).then(|| Header {
+                name: wanted.into(),
+                text: SUBGROUPS.1.into(),
+                is_once: true,
+            })
+        };
+        let expanded =
+            includes::expand(name, source, &|wanted, from| find(wanted, from).or_else(|| own(wanted)));
         let uses_header = expanded.contains("#define SKC_BEGIN(sg)");
         Self {
             name: name.into(),
@@ -54,27 +71,19 @@ impl Program {
         Self { compiled: Some(compiled), ..Self::new(name, "", &[]) }
     }
 
+    /// Whether it seems to use OpenCL's own subgroup functions.
+    pub(crate) fn names_subgroups(&self) -> bool {
+        !self.uses_header && self.source.contains("sub_group")
+    }
+
+    /// The text of each file that went into it, by name.
+    pub fn files(&self) -> BTreeMap<&str, String> {
+        includes::files(&self.source)
+    }
+
     /// Sets the build options.
     #[must_use]
     pub fn with_options(self, options: &str) -> Self {
         Self { options: options.into(), ..self }
-    }
-}
-
-fn expand(file: &str, source: &str, headers: &mut [(&str, Option<&str>)], out: &mut String) {
-    // The name lands in a C string, where it must stay text.
-    let label = file.replace(|c: char| c == '"' || c == '\\' || c == '?' || c.is_control(), "_");
-    *out += &format!("#line 1 \"{label}\"\n");
-    for (number, line) in source.lines().enumerate() {
-        let included = line.trim_start().strip_prefix("#include").and_then(|rest| rest.split('"').nth(1));
-        match headers.iter_mut().find(|(name, _)| Some(*name) == included) {
-            Some((name, text)) => {
-                if let (name, Some(text)) = (*name, text.take()) {
-                    expand(name, text, headers, out);
-                }
-                *out += &format!("#line {} \"{label}\"\n", number + 2);
-            }
-            None => out.extend([line, "\n"]),
-        }
     }
 }

@@ -103,9 +103,7 @@ fn check(args: &Args, input: &Input, (job, folder): (usize, &Path), device: &mut
     let Tested { opened, relaxed } = Tested::once(device, || {
         args.device.open(default_device(args), args.model.apply(true).seeded(!seed))
     })?;
-    if !args.sources.is_empty() {
-        opened.require_opencl("--source")?;
-    }
+    args.sources.apply(opened);
     worker::doing("recording");
     record(&*work, &mut image, config, seed, BufWriter::new(File::create(trace)?))?;
     let mut recording =

@@ -65,9 +65,8 @@ impl Opened {
         }
     }
 
-    /// The model runs Rust ports, so it would pass whatever the OpenCL C says.
     pub fn require_opencl(&self, option: &str) -> Ended<()> {
-        let message = format!("{option} needs an OpenCL device: the model runs only Rust ports");
+        let message = format!("{option} needs an OpenCL device");
         if self.is_model() { Err(Failure::new(Status::NoVerdict, message)) } else { Ok(()) }
     }
 
@@ -111,7 +110,7 @@ impl DeviceOptions {
     pub fn open(&self, default: &str, model: skc::sim::Options) -> Ended<Opened> {
         let selector = self.named().unwrap_or(default);
         if self.is_model(default) {
-            return Ok(Opened::Model(Box::new(Model::new(model))));
+            return Ok(Opened::Model(Box::new(skc_spirv::model(model))));
         }
         let adapters = opencl::adapters();
         let Some(adapter) = adapters.iter().find(|adapter| adapter.matches(selector)) else {

@@ -4,20 +4,21 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use skc::device::Model;
+use skc::crosscheck::StandIns;
 use skc::host::{Config, Context, Image};
-use skc::launch_file::LaunchFile;
 use skc::sim::{Explorer, Machine, Schedule, Search};
 
 use crate::devices::MODEL;
 use crate::drawing::DrawingOptions;
+use crate::findings;
+use crate::launch::LaunchOptions;
 use crate::options::{CheckOptions, parse_range};
 use crate::outcome::{Ended, Failure, Outcome, Status};
-use crate::{files, findings};
+use crate::sources::SourceOptions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A drawing, or a launch in a .json or .json.gz file [default: the built-in drawing]
+    /// A drawing, or a launch: a .sim, .json or .json.gz file, or a capture folder [default: the built-in drawing]
     input: Option<PathBuf>,
     /// Try seeds A to B - 1. Give each job of a CI matrix its own range
     #[arg(long, value_name = "A..B", value_parser = parse_seeds, default_value = "0..100", overrides_with_all = ["seeds", "exhaustive", "schedule"])]
@@ -35,6 +36,10 @@ pub struct Args {
     checks: CheckOptions,
     #[command(flatten)]
     drawing: DrawingOptions,
+    #[command(flatten)]
+    launch: LaunchOptions,
+    #[command(flatten)]
+    sources: SourceOptions,
 }
 
 fn parse_seeds(text: &str) -> Result<Range<u64>, &'static str> {
@@ -46,22 +51,28 @@ pub fn run(args: &Args) -> Ended {
     let search =
         only.or(args.exhaustive.map(Search::Exhaustive)).unwrap_or(Search::Seeds(args.seeds.clone()));
     let mut explorer = Explorer { allow: args.checks.allow.clone(), ..Explorer::new(search) };
+    explorer.options = args.launch.apply(explorer.options);
     explorer.options.threads = args.threads.map_or(explorer.options.threads, usize::from);
 
     let (start, input) = (Instant::now(), args.input.as_deref());
     let explored = if let Some(path) = input.filter(|path| crate::launch::is_launch(path)) {
-        let launch = files::read(path, LaunchFile::read)?;
+        let launch = args.sources.launch(path, &args.launch)?;
+        explorer.allow.extend(launch.settings.allow.iter().cloned());
         explorer.run_comparing(
-            |machine| launch.run(&mut Model::on(machine)).map(|(after, _)| after),
+            |machine| launch.run(&mut args.sources.model(machine)).map(|(after, _)| after),
             |first, other| {
                 launch.compare(first, other).map(|found| format!("{}[{}] differs", found.buffer, found.word))
             },
         )
     } else {
         let (drawing, blank, config) = args.drawing.load(input, Config::default().cohort)?;
+        let catalog = args.sources.catalog()?;
         let draw = |machine: &mut Machine| {
             let mut image = Image::new(blank.width(), blank.height())?;
-            drawing.draw(&mut Context::new(&mut Model::on(machine), config)?, &mut image).map(|()| image)
+            let mut model = args.sources.model(machine);
+            let mut device = StandIns::new(&mut model, &catalog);
+            drawing.draw(&mut Context::new(&mut device, config)?, &mut image)?;
+            device.refuse_unused().map(|()| image)
         };
         explorer.run_comparing(draw, |first, other| (first != other).then(|| "the pixels differ".into()))
     };

@@ -2,23 +2,22 @@
 
 use serde_json::{Value, json};
 use skc::device::Auditor;
-use skc::kernels::{Ledger, port_source};
-use skc::sim::{Finding, Site};
-
-fn source_of(site: &Site) -> Option<String> {
-    port_source(site.file).map(String::from).or_else(|| site.read_source())
-}
+use skc::inspect::source_of;
+use skc::kernels::Ledger;
+use skc::sim::{Finding, Kind};
 
 /// As text, and as JSON.
 pub fn report(mut findings: Vec<Finding>) -> (String, Vec<Value>) {
-    for place in findings.iter_mut().filter_map(|finding| finding.place.as_mut()) {
+    let is_ours = |finding: &&mut Finding| {
+        finding.kind == Kind::MissingWait || skc::kernels::find(finding.at.kernel).is_some()
+    };
+    for place in findings.iter_mut().filter(is_ours).filter_map(|finding| finding.place.as_mut()) {
         place.field = Ledger::default().field(None, &place.buffer, place.word as usize);
     }
     let with_snippet = |finding: &Finding| {
-        let line = finding
-            .at
-            .site
-            .and_then(|site| Some(source_of(&site)?.lines().nth(site.line as usize - 1)?.trim().to_string()));
+        let line = finding.at.site.and_then(|site| {
+            Some(source_of(&site)?.lines().nth((site.line as usize).checked_sub(1)?)?.trim().to_string())
+        });
         let mut json = json!(finding);
         json["snippet"] = json!(line);
         json

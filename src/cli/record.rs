@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use skc::crosscheck::{draw_and_release, record_on};
 use skc::device::Device;
 use skc::host::Config;
-use skc::launch_file::LaunchFile;
 
 use crate::devices::{DeviceOptions, MODEL};
 use crate::drawing::DrawingOptions;
-use crate::options::{ModelOptions, RECORDING_SEED};
+use crate::launch::LaunchOptions;
+use crate::options::{CheckOptions, ModelOptions, RECORDING_SEED};
 use crate::outcome::{Ended, Status, note};
 use crate::sources::SourceOptions;
 use crate::{files, launch, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A drawing, or a launch in a .json or .json.gz file [default: the built-in drawing]
+    /// A drawing, or a launch: a .sim, .json or .json.gz file, or a capture folder [default: the built-in drawing]
     input: Option<PathBuf>,
     /// The trace to write, by custom with the extension .skct
     #[arg(short, long, value_name = "TRACE")]
@@ -29,6 +29,10 @@ pub struct Args {
     drawing: DrawingOptions,
     #[command(flatten)]
     model: ModelOptions,
+    #[command(flatten)]
+    launch: LaunchOptions,
+    #[command(flatten)]
+    checks: CheckOptions,
 }
 
 pub fn run(args: &Args) -> Ended {
@@ -42,20 +46,23 @@ pub fn run(args: &Args) -> Ended {
 fn record(args: &Args) -> Ended {
     type Work = Box<dyn FnOnce(&mut dyn Device) -> skc::Result<()>>;
     let (input, seed) = (args.input.as_deref(), args.model.seed.unwrap_or(RECORDING_SEED));
-    let (options, catalog) = (args.model.apply(true).seeded(seed), args.sources.catalog()?);
+    let (options, mut allow, mut catalog) =
+        (args.launch.apply(args.model.apply(true).seeded(seed)), args.checks.allow.clone(), None);
     let work: Work = if let Some(path) = input.filter(|path| launch::is_launch(path)) {
-        let launch = files::read(path, LaunchFile::read)?;
+        let launch = args.sources.launch(path, &args.launch)?;
+        allow.extend(launch.settings.allow.iter().cloned());
         Box::new(move |device| launch.run(device).map(drop))
     } else {
+        catalog = Some(args.sources.catalog()?);
         let (drawing, mut image, config) = args.drawing.load(input, Config::ORIGINAL_COHORT)?;
         Box::new(move |device| draw_and_release(&drawing, &mut image, config, device))
     };
     let mut opened = args.device.open(MODEL, options)?;
-    if !args.sources.is_empty() {
-        opened.require_opencl("--source")?;
-    }
-    let catalog = (!args.sources.is_empty()).then_some(&catalog);
-    files::write_trace(&args.output, input, |out| Ok(record_on(opened.device(), catalog, out, work)?))?;
+    args.sources.apply(&mut opened);
+    opened.check(false, &CheckOptions { allow }, false)?;
+    files::write_trace(&args.output, input, |out| {
+        Ok(record_on(opened.device(), catalog.as_ref(), out, work)?)
+    })?;
 
     let bytes = std::fs::metadata(&args.output).map_or(0, |file| file.len());
     let schedule = if opened.is_model() { format!("seed {seed}") } else { opened.describe() };

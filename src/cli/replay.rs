@@ -11,7 +11,7 @@ use skc::traces::{self, Catalog, Launches, Mode};
 
 use crate::batch::{self, BatchOptions};
 use crate::devices::{DeviceOptions, Opened};
-use crate::options::{ModelOptions, Repeat, parse_range};
+use crate::options::{CheckOptions, ModelOptions, Repeat, parse_range};
 use crate::outcome::{Ended, Failure};
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
@@ -39,7 +39,7 @@ pub struct ReplayOptions {
     /// Run the trace's own OpenCL C instead of today's kernels
     #[arg(long)]
     recorded_source: bool,
-    /// Allow the trace's own OpenCL C to run: it can do whatever you can
+    /// Allow the trace's own OpenCL C to run on an OpenCL device: it can do whatever you can
     #[arg(long)]
     trust: bool,
     #[command(flatten)]
@@ -48,6 +48,8 @@ pub struct ReplayOptions {
     pub model: ModelOptions,
     #[command(flatten)]
     sources: SourceOptions,
+    #[command(flatten)]
+    checks: CheckOptions,
     #[command(flatten)]
     pub repeat: Repeat,
 }
@@ -80,13 +82,8 @@ impl ReplayOptions {
             Catalog { recorded_source: self.recorded_source, trust: self.trust, ..self.sources.catalog()? };
         let Tested { opened, relaxed } =
             Tested::once(device, || self.device.open(default_device, self.model.apply(true)))?;
-        for (option, used) in
-            [("--source", !self.sources.is_empty()), ("--recorded-source", self.recorded_source)]
-        {
-            if used {
-                opened.require_opencl(option)?;
-            }
-        }
+        self.sources.apply(opened);
+        opened.check(false, &self.checks, false)?;
         let options = traces::Options {
             mode: if self.pinned { Mode::Pinned } else { Mode::Free },
             launches: self.launches.clone().map_or(Launches::ALL, Launches::Range),

@@ -1,21 +1,25 @@
 //! `skc run`
 
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use serde_json::{Map, json};
+use serde_json::Map;
 use skc::device::{Auditor, Difference};
 use skc::kernels::Ledger;
-use skc::launch_file::{Argument, LaunchFile};
+use skc::launch_file::{Argument, Format, LaunchFile, Ran};
 use skc::traces::{Mismatch, Verdict};
+use skc_spirv::{Accord, Origins};
 
-use crate::devices::{DeviceOptions, MODEL};
-use crate::files;
+use crate::devices::{DeviceOptions, MODEL, Opened};
+use crate::launch::LaunchOptions;
 use crate::options::{CheckOptions, ModelOptions, Repeat, median_ms};
-use crate::outcome::Ended;
+use crate::outcome::{Ended, Failure, Outcome, note};
+use crate::sources::SourceOptions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .json or .json.gz file. If it has "after", the results must match it
+    /// An Oclgrind .sim file, a capture folder of the OpenCL Intercept Layer, or a .json or .json.gz file.
+    /// If it has results, ours must match them
     launch: PathBuf,
     /// Run the model without its checkers
     #[arg(long)]
@@ -24,6 +28,10 @@ pub struct Args {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
+    options: LaunchOptions,
+    #[command(flatten)]
+    sources: SourceOptions,
+    #[command(flatten)]
     checks: CheckOptions,
     #[command(flatten)]
     device: DeviceOptions,
@@ -31,57 +39,132 @@ pub struct Args {
     model: ModelOptions,
     #[command(flatten)]
     repeat: Repeat,
+    #[arg(from_global)]
+    json: bool,
 }
 
-type Run = (Vec<Argument>, Option<Difference>);
+struct Run {
+    ran: Ran,
+    printed: Vec<u8>,
+    accord: Accord,
+}
 
-fn verdict((_, difference): &Run) -> Verdict {
-    if difference.is_some() { Verdict::Fail } else { Verdict::Pass }
+impl Run {
+    fn verdict(&self) -> Verdict {
+        match self.accord {
+            Accord::Agree if self.ran.findings.is_empty() => Verdict::Pass,
+            Accord::Unsure(_) if self.ran.findings.is_empty() => Verdict::Inconclusive,
+            _ => Verdict::Fail,
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Ended {
-    let launch = files::read(&args.launch, LaunchFile::read)?;
-    let mut opened = args.device.open(MODEL, args.model.apply(!args.fast))?;
-    opened.check(false, &args.checks, args.stats)?;
-    let (mut times, mut expected) = (Vec::new(), launch.expected.clone());
-    let once = || {
-        let (after, elapsed) = launch.run(opened.device())?;
-        times.push(elapsed);
-        let difference = launch.compare(expected.get_or_insert_with(|| after.clone()), &after);
-        Ok((after, difference))
-    };
-    let (result, repeats) = args.repeat.worst(once, verdict)?;
-    let (verdict, (after, difference), run_ms) = (verdict(&result), result, median_ms(times));
+    let launch = args.sources.launch(&args.launch, &args.options)?;
+    let mut opened = args.device.open(MODEL, args.options.apply(args.model.apply(!args.fast)))?;
+    args.sources.apply(&mut opened);
+    let allow = [&args.checks.allow[..], &launch.settings.allow].concat();
+    opened.check(false, &CheckOptions { allow }, args.stats)?;
 
-    let mut text = format!("{} on {}: {run_ms:.3} ms\n", launch.kernel.name(), opened.describe());
-    let mut changed = Map::new();
-    for (name, (before, after)) in
-        launch.names.iter().zip(launch.before.iter().zip(&after)).filter(|(_, (a, b))| a != b)
-    {
+    let (mut times, mut first) = (Vec::new(), None);
+    let once = || {
+        let ran = launch.run_despite_findings(opened.device())?;
+        times.push(ran.elapsed);
+        let printed =
+            if let Opened::Model(model) = &mut opened { model.machine().take_printed() } else { Vec::new() };
+        let accord = match &launch.expected {
+            Some(expected) => launch.accord(expected, &ran.after, Origins::Different),
+            None if args.repeat.is_repeating() => {
+                launch.accord(first.get_or_insert_with(|| ran.after.clone()), &ran.after, Origins::Same)
+            }
+            None => Accord::Agree,
+        };
+        Ok(Run { ran, printed, accord })
+    };
+    let (run, repeats) = args.repeat.worst(once, Run::verdict)?;
+    let (verdict, Run { ran: Ran { after, findings, .. }, printed, accord }, run_ms) =
+        (run.verdict(), run, median_ms(times));
+
+    let is_shown =
+        |&at: &usize| after[at] != launch.before[at] || launch.dumps.iter().any(|dump| dump.argument == at);
+    let with_results = |outcome: Outcome| -> Ended {
+        if !args.json {
+            return print(&[&printed, launch.dump(&after).as_bytes()]).map(|()| outcome);
+        }
+        let shown = Map::from_iter(
+            (0..after.len())
+                .filter(is_shown)
+                .map(|at| (launch.names[at].clone(), launch.numbers(&after, at))),
+        );
+        Ok(outcome
+            .with("after", shown)
+            .with("run_ms", run_ms)
+            .with("printed", String::from_utf8_lossy(&printed)))
+    };
+    if !findings.is_empty() {
+        return with_results(Failure::from(findings).into());
+    }
+
+    let mut text = format!(
+        "{} on {}: {run_ms:.3} ms\n{}",
+        launch.kernel.name(),
+        opened.describe(),
+        changes(&launch, &after)
+    );
+    let mut outcome = opened.outcome(verdict).with("repeats", repeats);
+    match accord {
+        Accord::Differ(difference) => {
+            let mismatch = locate(&launch, &after, difference);
+            text += &format!("first mismatch: {mismatch}\n");
+            outcome = outcome.with("first_mismatch", mismatch);
+        }
+        Accord::Unsure(difference) => {
+            let reason = format!(
+                "{}. It varies with rounding or the order of atomics, so say in the TOML file how to compare it",
+                locate(&launch, &after, difference)
+            );
+            text += &format!("not judged: {reason}\n");
+            outcome = outcome.with("reason", reason);
+        }
+        Accord::Agree if launch.expected.is_some() => text += "the results match the file's\n",
+        Accord::Agree => text += "the file has no results to compare with\n",
+    }
+    text += &repeats.text();
+    let outcome = opened.add_stats(with_results(outcome)?, args.stats);
+    // Standard output stays what `oclgrind-kernel` prints, for scripts that read it.
+    if Format::of(&args.launch) == Some(Format::Oclgrind) && verdict == Verdict::Pass {
+        note(&format!("{text}verdict: pass"));
+        return Ok(outcome);
+    }
+    Ok(outcome.with_text(text).with_verdict_line())
+}
+
+fn print(parts: &[&[u8]]) -> Ended<()> {
+    let mut out = std::io::stdout().lock();
+    match parts.iter().try_for_each(|part| out.write_all(part)) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn changes(launch: &LaunchFile, after: &[Argument]) -> String {
+    let line = |(name, (before, after)): (&String, (&Argument, &Argument))| {
         let words =
             before.words().iter().zip(after.words()).filter(|(before, after)| before != after).count();
-        text += &format!("{name}: {words} of {} words changed\n", after.words().len());
-        changed.insert(name.clone(), json!(after.words()));
-    }
-    let mismatch = difference.map(|Difference { buffer, word, detail }| {
-        let field = Ledger::default()
-            .field(Some(&launch.outcome(&after)), &buffer, word)
-            .unwrap_or_else(|| format!("word {word}"));
-        Mismatch { launch: 0, kernel: launch.kernel.name().into(), buffer, word: word as i64, field, detail }
-    });
-    text += &match (&mismatch, &launch.expected) {
-        (Some(mismatch), _) => format!("first mismatch: {mismatch}\n"),
-        (None, Some(_)) => "the results match the file's\n".into(),
-        (None, None) => "the file has no results to compare with\n".into(),
+        (words > 0).then(|| format!("{name}: {words} of {} words changed\n", after.words().len()))
     };
-    let outcome = opened
-        .outcome(verdict)
-        .with("first_mismatch", mismatch)
-        .with("run_ms", run_ms)
-        .with("repeats", repeats);
-    Ok(opened
-        .add_stats(outcome, args.stats)
-        .with("after", changed)
-        .with_text(text + &repeats.text())
-        .with_verdict_line())
+    launch.names.iter().zip(launch.before.iter().zip(after)).filter_map(line).collect()
+}
+
+fn locate(
+    launch: &LaunchFile,
+    after: &[Argument],
+    Difference { buffer, word, detail }: Difference,
+) -> Mismatch {
+    let field = launch
+        .kernel
+        .meaning
+        .and_then(|_| Ledger::default().field(Some(&launch.outcome(after)), &buffer, word));
+    let field = field.unwrap_or_else(|| format!("word {word}"));
+    Mismatch { launch: 0, kernel: launch.kernel.name().into(), buffer, word: word as i64, field, detail }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde::{Serialize, Serializer};
 use skc_device::opencl::{Profile, Subgroups, Target};
-use skc_device::{Arg, Grid, ParameterKind, UNWRITTEN};
+use skc_device::{Arg, Array, Element, Grid, ParameterKind, UNWRITTEN};
 use skc_traces::Excerpt;
 
 use crate::launch_file::Argument;
@@ -93,7 +93,10 @@ pub struct Sim {
 
 /// `source_name` is the file that the source will be saved as. It can hold no space or `#`.
 pub fn launch_sim(excerpt: &Excerpt, source_name: &str) -> Result<Sim> {
-    let (kernel, Grid { groups, group_size }) = (&excerpt.kernel, excerpt.launch.grid);
+    let (kernel, grid) = (&excerpt.kernel, excerpt.launch.grid);
+    if grid.offset != [0; 3] || kernel.program.compiled.is_some() {
+        return Error::invalid("a .sim file has no global offset, and needs source; extract a .skct instead");
+    }
     let is_token = |text: &str| !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c == '#');
     if let Some(text) = [source_name, &kernel.signature.entry].into_iter().find(|text| !is_token(text)) {
         return Error::invalid(format!("a .sim file cannot name {text:?}"));
@@ -111,8 +114,7 @@ pub fn launch_sim(excerpt: &Excerpt, source_name: &str) -> Result<Sim> {
     } else {
         format!("# ARGS: --build-options {}\n", others.join(" "))
     };
-    let ([x, y, z], [width, height, depth]) =
-        (std::array::from_fn(|axis| groups[axis] * group_size[axis]), group_size);
+    let ([x, y, z], [width, height, depth]) = (grid.global_size(), grid.group_size);
     launch += &format!("{source_name}\n{}\n{x} {y} {z}\n{width} {height} {depth}\n", kernel.signature.entry);
     for ((_, argument), parameter) in
         arguments(excerpt, "a .sim file")?.iter().zip(&kernel.signature.parameters)
@@ -122,15 +124,34 @@ pub fn launch_sim(excerpt: &Excerpt, source_name: &str) -> Result<Sim> {
         } else {
             argument.words()
         };
-        let dump = if parameter.kind == ParameterKind::Output { " dump" } else { "" };
-        launch += &format!("\n<size={} uint{dump}", 4 * words.len());
-        if words.iter().all(|&word| word == words[0]) {
-            launch += &format!(" fill={}>\n", words[0]);
+        let bytes = match parameter.kind {
+            ParameterKind::Local { bytes } | ParameterKind::Array(Array { bytes: bytes @ 0, .. }) => {
+                launch += &format!("\n<size={bytes}>\n");
+                continue;
+            }
+            ParameterKind::Value { bytes } | ParameterKind::Array(Array { bytes, .. }) => {
+                &bytemuck::cast_slice(words)[..bytes as usize]
+            }
+            _ => bytemuck::cast_slice(words),
+        };
+        // As integers, floats keep every bit.
+        let (element, name) =
+            if bytes.len() % 4 == 0 { (Element::Uint, "uint") } else { (Element::Uchar, "uchar") };
+        let numbers = Vec::from_iter(element.bits_in(bytes));
+        launch += &format!(
+            "\n<size={} {name}{}",
+            bytes.len(),
+            if parameter.kind.is_writable() { " dump" } else { "" }
+        );
+        if let [first, rest @ ..] = &numbers[..]
+            && rest.iter().all(|number| number == first)
+        {
+            launch += &format!(" fill={first}>\n");
             continue;
         }
         launch += ">\n";
-        for (at, word) in words.iter().enumerate() {
-            _ = write!(launch, "{word}{}", if at % 8 == 7 || at + 1 == words.len() { '\n' } else { ' ' });
+        for (at, number) in numbers.iter().enumerate() {
+            _ = write!(launch, "{number}{}", if at % 8 == 7 || at + 1 == numbers.len() { '\n' } else { ' ' });
         }
     }
     Ok(Sim { launch, source: source + &kernel.program.source })

@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
-use skc_device::Model;
 use skc_sim::{AccessKind, Actor, At, Event, Findings, Kind, LaunchView, Observer, Site, Watch, lanes_of};
 use skc_traces::{Catalog, Launches, Mode, Options};
 
@@ -52,7 +51,7 @@ pub fn find_writers(trace: impl Read, catalog: &Catalog, probes: &mut Vec<Probe>
     let numbers = BTreeSet::from_iter(probes.iter().map(|probe| probe.launch));
     numbers.first()?;
     let (shared, mut model) =
-        (Arc::new(Mutex::new(std::mem::take(probes))), Model::new(skc_sim::Options::checked()));
+        (Arc::new(Mutex::new(std::mem::take(probes))), skc_spirv::model(skc_sim::Options::checked()));
     Kind::ALL.iter().for_each(|&kind| model.machine().allow(kind));
     model.machine().add_observer(Spy { probes: shared.clone(), current: 0..0, parameters: Vec::new() });
     let options = Options { mode: Mode::Pinned, launches: Launches::Numbers(numbers), ..Options::default() };

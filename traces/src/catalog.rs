@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use skc_device::{Descriptor, Program};
+use skc_device::{BuildOptions, Descriptor, Device, Program};
 
 use crate::{Error, Result};
 
@@ -63,10 +63,28 @@ impl Catalog {
         self.kernels.iter().find(fits).filter(|_| layout_version == self.layout_version)
     }
 
-    /// What runs for a trace's kernel.
-    pub fn resolve(&self, recorded: &Descriptor, layout_version: u32) -> Result<(Arc<Descriptor>, Origin)> {
+    /// Fails if some stand-in's kernel was not launched. `launch` is what the message calls one.
+    pub fn refuse_unused(&self, launch: &str, is_used: impl Fn(&str) -> bool) -> Result<()> {
+        match self.stand_ins.iter().find(|(name, _)| !is_used(name)) {
+            Some((name, _)) => {
+                Err(Error::Refused(format!("no {launch} uses {name}, so its stand-in would not be tested")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// What runs for a trace's kernel on a device.
+    pub fn resolve(
+        &self,
+        recorded: &Descriptor,
+        layout_version: u32,
+        device: &dyn Device,
+    ) -> Result<(Arc<Descriptor>, Origin)> {
         let (name, program) = (recorded.name(), &recorded.program);
-        let known = self.kernels.iter().find(|kernel| kernel.name() == name);
+        let known = self
+            .kernels
+            .iter()
+            .find(|kernel| kernel.name() == name && kernel.signature.entry == recorded.signature.entry);
         let fits = self.fitting(recorded, layout_version);
         let recorded = Descriptor { meaning: fits.and_then(|kernel| kernel.meaning), ..recorded.clone() };
 
@@ -79,10 +97,10 @@ impl Catalog {
             (Some(_), None) if !self.recorded_source => Err(Error::Refused(format!(
                 "the trace has another version of {name}'s arguments or layouts; replay it with --recorded-source"
             ))),
-            _ if !self.trust => Err(Error::Refused(format!(
+            _ if !self.trust && !device.is_sandbox() => Err(Error::Refused(format!(
                 "{name} would run the trace's own source, which could do anything; pass --trust if you trust the trace"
             ))),
-            _ => match program.options.split_whitespace().find(|option| !is_harmless(option)) {
+            _ => match program.options.split_whitespace().find(|option| !BuildOptions::is_harmless(option)) {
                 Some(option) => Err(Error::Refused(format!(
                     "the trace asks for the build option {option}, which is not allowed"
                 ))),
@@ -90,25 +108,4 @@ impl Catalog {
             },
         }
     }
-}
-
-/// Options that neither name a file nor load anything into the compiler.
-fn is_harmless(option: &str) -> bool {
-    const PLAIN: [&str; 11] = [
-        "-w",
-        "-Werror",
-        "-cl-opt-disable",
-        "-cl-mad-enable",
-        "-cl-no-signed-zeros",
-        "-cl-denorms-are-zero",
-        "-cl-finite-math-only",
-        "-cl-fast-relaxed-math",
-        "-cl-unsafe-math-optimizations",
-        "-cl-single-precision-constant",
-        "-cl-fp32-correctly-rounded-divide-sqrt",
-    ];
-    let is_word =
-        |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_=.".contains(c));
-    PLAIN.contains(&option)
-        || ["-D", "-cl-std="].iter().any(|prefix| option.strip_prefix(prefix).is_some_and(is_word))
 }

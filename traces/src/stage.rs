@@ -10,7 +10,7 @@ use crate::{Mirror, Record};
 
 /// Buffers go by the trace's handles.
 pub struct Stage<'a> {
-    device: &'a mut dyn Device,
+    pub(crate) device: &'a mut dyn Device,
     queue: Queue,
     on_device: HashMap<Buffer, Buffer>,
     pub memory: Mirror,

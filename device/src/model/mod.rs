@@ -9,11 +9,11 @@ use std::collections::{HashMap, VecDeque};
 use std::panic::Location;
 use std::time::{Duration, Instant};
 
-use skc_sim::{Actor, Machine, Observer, Options, Schedule, Site};
+use skc_sim::{Actor, Kernel, Machine, Observer, Options, Schedule, Site};
 
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Device, Error, Event, Launch, Observation, Patch, Pool, Queue, Result,
-    Run,
+    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Launch, Observation, Patch, Pool,
+    Queue, Result, Run,
 };
 use footprint::Footprint;
 use hazards::{Hazards, Touch, Touches};
@@ -33,6 +33,15 @@ struct Backlog {
     finished: Vec<(u64, Duration)>,
 }
 
+/// Gives the machine's kernel for a device's.
+pub type Porter = fn(&Descriptor) -> Result<Kernel>;
+
+fn rust_port(kernel: &Descriptor) -> Result<Kernel> {
+    kernel.port.ok_or_else(|| {
+        Error::Unavailable(format!("the model cannot run {}: it has no Rust port", kernel.name()))
+    })
+}
+
 /// Runs kernels' Rust ports on a [`Machine`], its own or a borrowed one.
 ///
 /// Unless it is fast and in order, commands are held back until someone waits, and then run in any
@@ -45,6 +54,7 @@ pub struct Model<M = Machine> {
     serial: u64,
     footprint: Footprint,
     hazards: Option<Hazards>,
+    porter: Porter,
 }
 
 impl Model {
@@ -66,7 +76,13 @@ impl<M: BorrowMut<Machine>> Model<M> {
             serial: 0,
             footprint: Footprint::default(),
             hazards,
+            porter: rust_port,
         }
+    }
+
+    /// Runs what `porter` gives, such as compiled OpenCL C, in place of kernels' Rust ports.
+    pub fn set_porter(&mut self, porter: Porter) {
+        self.porter = porter;
     }
 
     /// The machine, to allow findings or to count.
@@ -176,8 +192,7 @@ impl<M: BorrowMut<Machine>> Model<M> {
                 let buffer = |parameter: &skc_sim::Parameter| {
                     parameter.kind.is_argument().then(|| args.next()?.buffer()).flatten()
                 };
-                let buffers =
-                    launch.kernel.port.iter().flat_map(|port| port.parameters()).map(buffer).collect();
+                let buffers = (self.porter)(&launch.kernel)?.parameters().iter().map(buffer).collect();
                 let mut observer = Touches { buffers, touches: Vec::new() };
                 self.launch(&launch, &mut [&mut observer])?;
                 *touches = observer.touches;
@@ -187,10 +202,7 @@ impl<M: BorrowMut<Machine>> Model<M> {
     }
 
     fn launch(&mut self, launch: &Launch, observers: &mut [&mut dyn Observer]) -> Result<()> {
-        let no_port = || {
-            Error::Unavailable(format!("the model cannot run {}: it has no Rust port", launch.kernel.name()))
-        };
-        let port = launch.kernel.port.as_ref().ok_or_else(no_port)?;
+        let port = &(self.porter)(&launch.kernel)?;
         let arg = |arg: &Arg| match *arg {
             Arg::Buffer(buffer) => self.memory(buffer).map(skc_sim::Arg::Buffer),
             Arg::Scalar(value) => Ok(skc_sim::Arg::Scalar(value)),
@@ -215,6 +227,10 @@ fn buffers_of(command: &Command) -> Vec<(Buffer, bool)> {
 impl<M: BorrowMut<Machine>> Device for Model<M> {
     fn name(&self) -> &str {
         "model"
+    }
+
+    fn is_sandbox(&self) -> bool {
+        true
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {

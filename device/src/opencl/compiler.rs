@@ -10,8 +10,8 @@ use opencl3::kernel::{Kernel, get_kernel_work_group_info};
 use opencl3::program::Program as Binary;
 use serde::Serialize;
 
-use super::{Adapter, Call, Subgroups, Target, cache};
-use crate::{Compiled, Descriptor, Error, Program, Result};
+use super::{Adapter, Call, Subgroups, Target};
+use crate::{Cache, CacheEntry, Compiled, Descriptor, Error, Program, Result};
 
 /// Intel's query for the bytes that a work-item spills.
 const CL_KERNEL_SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
@@ -73,21 +73,19 @@ impl Builder {
             }
             Some(Compiled::Spirv(module)) => Binary::create_from_il(context, module),
             Some(Compiled::Binary(binary)) => self.load(binary),
-            None if !program.uses_header
-                && !subgroups.contains(&Subgroups::Native)
-                && program.source.contains("sub_group") =>
-            {
-                return lacks("subgroups");
-            }
             None => {
                 // A file that it includes could change without changing the key.
-                let folder = self.cache.as_ref().filter(|_| !program.source.lines().any(is_include));
-                let key = || format!("{name}\n{platform}\n{driver}\n{options}\n{}", program.source);
-                return self.build_source(
-                    program,
-                    options,
-                    folder.map(|folder| cache::Entry::new(folder, key())),
-                );
+                let cache = Cache(self.cache.clone().filter(|_| !program.source.lines().any(is_include)));
+                let source = self.target.prelude(program).to_string() + &program.source;
+                let cached = cache.entry(format!("{name}\n{platform}\n{driver}\n{options}\n{source}"));
+                let has_subgroups =
+                    subgroups.contains(&Subgroups::Native) || self.target.subgroups == Subgroups::Ptx;
+                return match self.build_source(program, &source, options, cached) {
+                    Err(Error::Build { .. }) if program.names_subgroups() && !has_subgroups => {
+                        lacks("subgroups")
+                    }
+                    built => built,
+                };
             }
         };
         self.finish(
@@ -97,22 +95,24 @@ impl Builder {
         )
     }
 
-    fn build_source(&self, program: &Program, options: &str, cached: Option<cache::Entry>) -> Result<Binary> {
-        let known = cached.as_ref().and_then(cache::Entry::load).and_then(|binary| self.load(&binary).ok());
+    fn build_source(
+        &self,
+        program: &Program,
+        source: &str,
+        options: &str,
+        cached: CacheEntry,
+    ) -> Result<Binary> {
+        let known = cached.load().and_then(|binary| self.load(&binary).ok());
         if let Some(Ok(binary)) = known.map(|binary| self.finish(program, binary, options)) {
             return Ok(binary);
         }
-        if program.source.contains('\0') {
+        if source.contains('\0') {
             return Err(refused(program, "the text holds a zero byte".into()));
         }
-        let unbuilt =
-            Binary::create_from_source(&self.context, &program.source).call("clCreateProgramWithSource")?;
+        let unbuilt = Binary::create_from_source(&self.context, source).call("clCreateProgramWithSource")?;
         let binary = self.finish(program, unbuilt, options)?;
-        if let Some(entry) = cached
-            && let Ok([bytes]) = binary.get_binaries().as_deref()
-        {
-            // A cache that cannot be written only costs time.
-            let _ = entry.store(bytes);
+        if let Ok([bytes]) = binary.get_binaries().as_deref() {
+            cached.store(bytes);
         }
         Ok(binary)
     }

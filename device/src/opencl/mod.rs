@@ -1,6 +1,5 @@
 //! The OpenCL back end.
 
-mod cache;
 mod compiler;
 mod discovery;
 mod guarded;

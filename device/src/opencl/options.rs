@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Subgroups;
-use crate::Descriptor;
+use crate::{Cache, Descriptor, Program};
 
 const WARP: u32 = 32;
 
@@ -51,9 +51,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let cache =
-            std::env::var_os("SKC_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("skc")));
-        let cache = cache.filter(|folder| !folder.as_os_str().is_empty());
+        let Cache(cache) = Cache::default();
         Self { subgroups: None, profile: Profile::Exact, cache, timeout: Duration::from_secs(60) }
     }
 }
@@ -72,24 +70,43 @@ pub struct Target {
 impl Target {
     /// How many of a kernel's subgroups share a work-group.
     pub fn pack(self, kernel: &Descriptor) -> u32 {
-        let packs = self.subgroups == Subgroups::Ptx && kernel.program.uses_header;
-        if packs { (WARP / kernel.signature.width.max(1)).max(1) } else { 1 }
+        self.pack_for(&kernel.program, kernel.signature.width)
+    }
+
+    fn pack_for(self, program: &Program, width: u32) -> u32 {
+        if self.subgroups == Subgroups::Ptx && program.uses_header { (WARP / width.max(1)).max(1) } else { 1 }
+    }
+
+    /// What goes ahead of a user's subgroup kernel, so that it has subgroups, and as wide as on the model.
+    pub(super) fn prelude(self, program: &Program) -> &'static str {
+        const FIXED_WIDTH: &str = "#if defined(cl_intel_required_subgroup_size) || defined(cl_intel_subgroups)\n\
+            #define __kernel __attribute__((intel_reqd_sub_group_size(SKC_LANES))) __kernel\n#define kernel __kernel\n#endif\n";
+        match self.subgroups {
+            _ if !program.names_subgroups() => "",
+            Subgroups::Ptx => include_str!("ptx_subgroups.h"),
+            Subgroups::Native if !program.source.contains("reqd_sub_group_size") => FIXED_WIDTH,
+            _ => "",
+        }
     }
 
     /// The options for a kernel's program.
     pub fn build_options(self, kernel: &Descriptor, pinned: bool) -> String {
+        self.options_for(&kernel.program, kernel.name(), kernel.signature.width, pinned)
+    }
+
+    /// The same, given only the kernel's short name and its width.
+    pub fn options_for(self, program: &Program, kernel: &str, width: u32, pinned: bool) -> String {
         const RELAXED: &str = "-cl-single-precision-constant -cl-denorms-are-zero -cl-mad-enable -cl-no-signed-zeros -cl-fast-relaxed-math";
-        let (program, is_fast) = (&kernel.program, self.profile == Profile::Fast);
-        let (way, wanted) =
-            (self.subgroups.to_string().to_uppercase(), format!("SKC_WANTS_{}", kernel.name()));
-        let header =
-            format!("-DSKC_{way} -DSKC_WIDTH={} -DSKC_PACK={}", kernel.signature.width, self.pack(kernel));
+        let is_fast = self.profile == Profile::Fast;
+        let (way, wanted) = (self.subgroups.to_string().to_uppercase(), format!("SKC_WANTS_{kernel}"));
+        let header = format!("-DSKC_{way} -DSKC_WIDTH={width} -DSKC_PACK={}", self.pack_for(program, width));
         let options = [
             (!program.options.contains("-cl-std="), "-cl-std=CL1.2"),
             (self.exact_floats && !is_fast, "-cl-fp32-correctly-rounded-divide-sqrt"),
             (is_fast, RELAXED),
             (self.profile == Profile::Debug, "-cl-kernel-arg-info -g"),
             (program.uses_header, &header),
+            (program.names_subgroups(), &format!("-DSKC_LANES={width}")),
             (pinned, "-DSKC_PINNED"),
             (program.source.contains(&wanted), &format!("-D{wanted}")),
             (true, &program.options),

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use skc::device::Model;
 use skc::{inspect, traces};
 
 use crate::devices::MODEL;
@@ -17,7 +16,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Ended {
     // Checked one by one, so that damage is blamed on the right file.
     let open = |path| super::read(path, traces::verify).and_then(|_| super::read(path, Ok::<_, skc::Error>));
-    let mut referee = Model::new(skc::sim::Options::checked());
+    let mut referee = skc_spirv::model(skc::sim::Options::checked());
     let mut diff = traces::diff([open(&args.first)?, open(&args.second)?], &mut referee, &skc::catalog())?;
     if let Some(mismatch) = diff.first_mismatch.as_mut().filter(|mismatch| !mismatch.buffer.is_empty()) {
         let word = mismatch.word as u64;

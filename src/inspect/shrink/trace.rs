@@ -1,6 +1,5 @@
 //! Shrinking a trace: to the launch that fails, and then to its first few work-groups.
 
-use skc_device::Model;
 use skc_traces::{Catalog, Excerpt, Options, Reader, Record, Recorder, Verdict, Writer};
 
 use super::{Symptom, Trial};
@@ -60,8 +59,9 @@ pub fn trace(whole: &[u8], right: &Catalog, trial: &mut Trial) -> Result<SmallTr
 /// Nothing if the results would fail a right kernel too.
 fn record(excerpt: &Excerpt, catalog: &Catalog) -> Result<Option<Vec<u8>>> {
     let version = excerpt.preamble.layout_version;
-    let model = |seed| Model::new(skc_sim::Options::checked().seeded(seed));
-    let (mut first, (kernel, _)) = (model(1), catalog.resolve(&excerpt.kernel, version)?);
+    let model = |seed| skc_spirv::model(skc_sim::Options::checked().seeded(seed));
+    let mut first = model(1);
+    let (kernel, _) = catalog.resolve(&excerpt.kernel, version, &first)?;
     let mut recorder = Recorder::new(&mut first, Vec::new(), version)?;
     excerpt.run(&kernel, &mut recorder)?;
     let trace = recorder.finish()?;

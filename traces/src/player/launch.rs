@@ -1,9 +1,10 @@
 //! Replaying and judging one launch.
 
 use skc_device::{
-    AtomicCall, Buffer, Comparison, Difference, Launch, Meaning, Observation, Outcome, ParameterKind, Patch,
-    Run, Step, UNWRITTEN,
+    Arg, AtomicCall, Buffer, Comparison, Difference, Launch, Meaning, Observation, Outcome, ParameterKind,
+    Patch, Run, Step, UNWRITTEN, Value,
 };
+use skc_spirv::{Accord, Origins};
 
 use super::{Mode, Player};
 use crate::{Error, Judgement, LaunchRecord, Mirror, Mismatch, differing_words, judge};
@@ -15,9 +16,16 @@ struct Recorded {
     fresh: Vec<Vec<Run>>,
     atomics: Option<Vec<AtomicCall>>,
     abandoned: bool,
+    /// For a user's launch: its buffers before it.
+    before: Option<Vec<(Buffer, Vec<u32>)>>,
 }
 
 impl Recorded {
+    /// A user's kernel may write other words when its atomics go in another order.
+    fn writes_fixed_words(&self) -> bool {
+        !self.abandoned && (self.before.is_none() || self.atomics.as_ref().is_some_and(Vec::is_empty))
+    }
+
     /// The atomics, if their results can be handed to the device in any order.
     fn pins(&self) -> Option<&[AtomicCall]> {
         let independent = !self.launch.kernel.signature.waits;
@@ -39,7 +47,7 @@ impl Player<'_, '_> {
         let launch = Launch { kernel: self.kernels[kernel as usize].0.clone(), grid, args };
         (self.log.launch, self.log.kernel) = (number, launch.kernel.name().into());
         let written = written.into_iter().map(|words| words.0).collect();
-        let recorded = Recorded { launch, written, fresh, atomics, abandoned };
+        let mut recorded = Recorded { launch, written, fresh, atomics, abandoned, before: None };
 
         let buffers: Vec<(usize, Buffer)> = recorded.launch.buffers().collect();
         if !self.options.launches.contains(number, &self.log.kernel) {
@@ -48,6 +56,11 @@ impl Player<'_, '_> {
             let write =
                 |(at, buffer): (usize, Buffer)| self.stage.write(buffer, std::mem::take(&mut written[at]));
             return Ok(buffers.into_iter().try_for_each(write)?);
+        }
+        if recorded.launch.kernel.signature.has_arrays() {
+            recorded.before = Some(
+                buffers.iter().map(|&(_, buffer)| (buffer, self.stage.memory.get(buffer).to_vec())).collect(),
+            );
         }
         let observation = self.run_on_device(&recorded, expected)?;
         let mut differing = vec![Vec::new(); recorded.written.len()];
@@ -72,7 +85,7 @@ impl Player<'_, '_> {
 
     fn run_on_device(&mut self, recorded: &Recorded, expected: &Mirror) -> crate::Result<Observation> {
         // A store that is left out must show even where the word already holds the right value.
-        for (at, buffer) in recorded.launch.buffers().filter(|_| !recorded.abandoned) {
+        for (at, buffer) in recorded.launch.buffers().filter(|_| recorded.writes_fixed_words()) {
             let (expected, actual) = (expected.get(buffer), self.stage.memory.get(buffer));
             let mut poison = Patch::default();
             for run in &recorded.fresh[at] {
@@ -166,6 +179,26 @@ fn judgement(
     both: &Comparison,
     differing: &[Vec<usize>],
 ) -> Judgement {
+    if let Some(before) = recorded.before.as_ref().filter(|_| differing.iter().any(|words| !words.is_empty()))
+    {
+        let value = |arg: &Arg| match *arg {
+            Arg::Scalar(bits) => Value::Scalar(bits),
+            Arg::Buffer(buffer) => Value::Words(
+                before.iter().find(|(known, _)| *known == buffer).map_or(&[], |(_, words)| words),
+            ),
+        };
+        let before = Outcome { values: recorded.launch.args.iter().map(value).collect(), ..both.expected };
+        return match skc_spirv::compare(
+            &recorded.launch.kernel,
+            &before,
+            [&both.expected, &both.actual],
+            Origins::Different,
+        ) {
+            Accord::Agree => Judgement::Equivalent,
+            Accord::Unsure(_) => Judgement::NotJudged,
+            Accord::Differ(difference) => Judgement::Differs(difference),
+        };
+    }
     if recorded.abandoned && !observation.pinned {
         return judge_abandoned(both, differing).map_or_else(Judgement::Differs, |()| Judgement::Equivalent);
     }

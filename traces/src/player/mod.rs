@@ -11,9 +11,7 @@ use serde::Serialize;
 use skc_device::{Auditor, Descriptor, Device, Difference, Outcome, Violation};
 
 use crate::stage::Stage;
-use crate::{
-    Catalog, Cursor, Error, InvariantReport, KernelReport, Mirror, Mismatch, Record, Report, Result,
-};
+use crate::{Catalog, Cursor, InvariantReport, KernelReport, Mirror, Mismatch, Record, Report, Result};
 
 /// What a device must reproduce.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -183,8 +181,11 @@ impl Player<'_, '_> {
             // The auditor reads today's layouts.
             Record::Preamble(_) => self.log.lost_track = layout_version != self.catalog.layout_version,
             Record::Kernel(..) => {
-                let (kernel, origin) =
-                    self.catalog.resolve(&cursor.kernels()[self.kernels.len()], layout_version)?;
+                let (kernel, origin) = self.catalog.resolve(
+                    &cursor.kernels()[self.kernels.len()],
+                    layout_version,
+                    &*self.stage.device,
+                )?;
                 let report = KernelReport::new(kernel.name(), origin);
                 self.kernels.push((kernel, report));
             }
@@ -210,12 +211,9 @@ impl Player<'_, '_> {
             .map(|(_, report)| report)
             .filter(|report| report.launches() > 0)
             .collect();
-        let is_used = |name: &String| has_stopped || kernels.iter().any(|report| report.kernel == *name);
-        if let Some((name, _)) = self.catalog.stand_ins.iter().find(|(name, _)| !is_used(name)) {
-            return Err(Error::Refused(format!(
-                "no replayed launch uses {name}, so its stand-in would not be tested"
-            )));
-        }
+        self.catalog.refuse_unused("replayed launch", |name| {
+            has_stopped || kernels.iter().any(|report| report.kernel == name)
+        })?;
         let Log { auditor, violations, first, .. } = self.log;
         let invariants =
             auditor.map(|auditor| auditor.tallies()).unwrap_or_default().into_iter().map(|tally| {
