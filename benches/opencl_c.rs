@@ -13,12 +13,17 @@ fn run(program: &str, arguments: &[&str]) -> Option<(f64, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/opencl_c");
     let start = Instant::now();
     let output = Command::new(program).args(arguments).current_dir(folder).output().ok()?;
-    output.status.success().then(|| (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stdout).into()))
+    output
+        .status
+        .success()
+        .then(|| (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stdout).into()))
 }
 
 /// The median time.
 fn ours(arguments: &[&str]) -> (f64, String) {
-    let once = |_| run(env!("CARGO_BIN_EXE_skc"), arguments).expect("skc runs the launch, given clang and llvm-spirv");
+    let once = |_| {
+        run(env!("CARGO_BIN_EXE_skc"), arguments).expect("skc runs the launch, given clang and llvm-spirv")
+    };
     let mut runs = Vec::from_iter((0..=OUR_RUNS).map(once).skip(1));
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     runs.swap_remove(OUR_RUNS / 2)
@@ -26,9 +31,15 @@ fn ours(arguments: &[&str]) -> (f64, String) {
 
 /// Integers must be equal. Floats may be off by a ten-thousandth of the largest, for Oclgrind rounds otherwise.
 fn is_same_dump(ours: &str, theirs: &str) -> bool {
-    let numbers = |dump: &str| Vec::from_iter(dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse::<f64>().ok()));
+    let numbers = |dump: &str| {
+        Vec::from_iter(dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse::<f64>().ok()))
+    };
     let (a, b) = (numbers(ours), numbers(theirs));
-    let allowed = if ours.contains('.') { 1e-4 * a.iter().fold(0.0, |largest, number| number.abs().max(largest)) } else { 0.0 };
+    let allowed = if ours.contains('.') {
+        1e-4 * a.iter().fold(0.0, |largest, number| number.abs().max(largest))
+    } else {
+        0.0
+    };
     !a.is_empty() && a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= allowed)
 }
 
@@ -45,9 +56,10 @@ fn main() {
                 let (seconds, printed) = run("oclgrind-kernel", &[options, &[file.as_str()][..]].concat())?;
                 is_same_dump(&dump, &printed).then(|| (seconds, options.join(" ")))
             });
-            let beside = theirs.map_or("Oclgrind is missing, or gave no right dump".into(), |(theirs, options)| {
-                format!("{:10.0} {:5.0}x  {options}", 1e3 * theirs, theirs / seconds)
-            });
+            let beside = theirs
+                .map_or("Oclgrind is missing, or gave no right dump".into(), |(theirs, options)| {
+                    format!("{:10.0} {:5.0}x  {options}", 1e3 * theirs, theirs / seconds)
+                });
             println!("{name:10} {mode:8} {:9.1} {beside}", 1e3 * seconds);
         }
     }

@@ -240,6 +240,8 @@ pub struct Access<'a> {
     pub element_bytes: u32,
     /// The elements concerned.
     pub indices: Indices<'a>,
+    /// Lanes that are known to have changed nothing: they stored what was there, or their exchange failed.
+    pub unchanged: u32,
 }
 
 impl Access<'_> {

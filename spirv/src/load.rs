@@ -58,14 +58,14 @@ impl Module {
                 element_bytes: NonZero::new(declared.bytes),
             });
         }
-        // The machine wants constants last, and nothing that the kernel cannot reach.
+        // The machine wants constants last, and no local memory goes to arrays that are never used.
         let exposed = code.exposed();
         supplied.sort_by_key(|(_, parameter)| {
             matches!(parameter.kind, ParameterKind::Static { writable: false, .. })
         });
         for (region, supplied) in supplied {
             match &mut code.regions[region] {
-                Region::Machine { parameter, .. } if exposed[region] => {
+                Region::Machine { parameter, .. } if exposed[region] || !supplied.kind.is_local() => {
                     *parameter = parameters.len();
                     parameters.push(supplied);
                 }

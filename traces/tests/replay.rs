@@ -163,11 +163,12 @@ fn a_full_disk_is_an_error() {
 }
 
 #[test]
-fn a_traces_own_source_needs_trust_and_harmless_options() {
+fn a_traces_own_source_needs_harmless_options() {
     let known = Catalog::new(vec![descriptor(CORRECT, None, "")], 1);
     let cases = [
-        (Catalog::default(), "", "--trust"),
-        (Catalog { recorded_source: true, ..known.clone() }, "", "--trust"),
+        // The model needs no trust: these get as far as running.
+        (Catalog::default(), "", "no Rust port"),
+        (Catalog { recorded_source: true, ..known.clone() }, "", "no Rust port"),
         (Catalog { layout_version: 2, ..known.clone() }, "", "--recorded-source"),
         (Catalog { trust: true, ..Catalog::default() }, "-DN=1 -I /etc", "option -I"),
         (Catalog { trust: true, ..Catalog::default() }, "-DN=1 -w", "no Rust port"),

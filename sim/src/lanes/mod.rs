@@ -169,6 +169,7 @@ impl<M: Mode, T: Element, const N: usize> fmt::Debug for Lanes<M, T, N> {
 }
 
 /// The mask with all of `N` lanes set.
+#[inline(always)]
 pub(crate) const fn all_lanes(width: usize) -> u32 {
     u32::MAX >> (32 - width)
 }

@@ -353,6 +353,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
                 kind,
                 element_bytes: size_of::<T>() as u32,
                 indices,
+                unchanged: 0,
             };
             self.thread.emit(self.active, site, &Event::Access(access));
         }

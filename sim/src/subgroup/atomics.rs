@@ -137,7 +137,13 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
             let indices = Indices::Each { first: &indices, count: 1 };
             if !S::LOCAL && self.thread.watch.pins {
                 let kind = AccessKind::Atomic { op, operands, expected, results: &old.plane(0) };
-                let access = Access { parameter: array.parameter as usize, kind, element_bytes: 4, indices };
+                let access = Access {
+                    parameter: array.parameter as usize,
+                    kind,
+                    element_bytes: 4,
+                    indices,
+                    unchanged: 0,
+                };
                 self.thread.pin(sg.active, site, &access, &mut results);
                 old.set_plane(0, results);
             }

@@ -94,6 +94,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
                 kind,
                 element_bytes: size_of::<T>() as u32,
                 indices: Indices::Row(first),
+                unchanged: 0,
             };
             monitor.listeners.emit_rows(&self.thread.at(self.active, Some(site)), &access, rows as u32);
         }

@@ -159,9 +159,11 @@ impl Lowering<'_> {
                 let (name, bytes) = (name.split('.').nth(1).unwrap_or(name), of.bytes as usize);
                 self.supply(name, &of, skc_sim::ParameterKind::Local { bytes }, bytes as u32)
             }
-            Some(class @ (StorageClass::UniformConstant | StorageClass::CrossWorkgroup))
-                if of.bytes <= MAX_STATIC_BYTES =>
-            {
+            Some(
+                class @ (StorageClass::UniformConstant
+                | StorageClass::CrossWorkgroup
+                | StorageClass::Function),
+            ) if of.bytes <= MAX_STATIC_BYTES => {
                 self.spend(of.bytes as usize / 8)?;
                 let mut bytes = vec![0; of.bytes as usize];
                 variable.rest(3).iter().try_for_each(|&initial| self.write_constant(initial, &mut bytes))?;

@@ -1,5 +1,6 @@
 //! The steps that the inner loop hands off.
 
+use fearless_simd::dispatch;
 use skc_sim::interpreted::{Combine, Register, Scan, Taint, Tracked};
 use skc_sim::{Kind, lanes_of};
 
@@ -20,7 +21,9 @@ impl<const N: usize> Subgroup<'_, N> {
             }
             Op::Declare(region) => self.declare(region),
             Op::CopyMemory(transfer) => self.copy_memory(transfer),
-            Op::Atomic { op, is_signed, unit } => self.atomic(op, is_signed, unit),
+            Op::Atomic { op, is_signed, unit } => {
+                dispatch!(self.thread.level(), simd => self.atomic(simd, op, is_signed, unit))
+            }
             Op::Printf(types) => self.printf(types),
             Op::Fence => instruction.fence(),
             Op::SubgroupBarrier => instruction.barrier(),
@@ -88,6 +91,7 @@ impl<const N: usize> Subgroup<'_, N> {
     }
 
     /// Writes the step's one or two outputs.
+    #[inline(always)]
     pub(super) fn set_wide(&mut self, numbers: &[u64; N], taint: Tracked) {
         for (&output, shift) in self.step().outputs.iter().zip([0, 32]) {
             self.set(output, Register { words: each_lane(|lane| (numbers[lane] >> shift) as u32), taint });

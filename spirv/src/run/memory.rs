@@ -1,6 +1,7 @@
 //! Following pointers: to the machine's memory, or to a variable's registers.
 
-use skc_sim::interpreted::{Atomic, Register, Span, Taint, Use};
+use fearless_simd::dispatch;
+use skc_sim::interpreted::{Atomic, Register, Span, Taint, Use, Vectors};
 use skc_sim::{AtomicOp, Kind, lanes_of};
 
 use super::{Subgroup, each_lane, lanes_where};
@@ -44,9 +45,9 @@ impl<const N: usize> Pointers<N> {
 
     /// Splits off the lanes that point into the same region as the first of `rest`.
     #[inline(always)]
-    fn next_region(&self, rest: &mut u32) -> Option<u32> {
+    fn next_region(&self, simd: impl Vectors, rest: &mut u32) -> Option<u32> {
         let high = self.1[lanes_of(*rest).next()? % N];
-        let lanes = lanes_where::<N>(|lane| self.1[lane] == high) & *rest;
+        let lanes = simd.holding(self.1, high) & *rest;
         *rest &= !lanes;
         Some(lanes)
     }
@@ -79,7 +80,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         match self.executable.code.regions.get(region).filter(|_| far == 0) {
             Some(&Region::Machine { parameter, limit, may_read, may_write }) => {
                 if (!may_read && action != Action::Store) || (!may_write && action != Action::Load) {
-                    self.forbid(pointers, lanes, action);
+                    self.forbid(*pointers, lanes, action);
                     if !may_write {
                         return Target::Nowhere;
                     }
@@ -100,7 +101,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                 Target::Private(variable)
             }
             _ => {
-                self.forbid(pointers, lanes, action);
+                self.forbid(*pointers, lanes, action);
                 Target::Nowhere
             }
         }
@@ -108,7 +109,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
 
     #[cold]
     #[inline(never)]
-    fn forbid(&self, pointers: &Pointers<N>, lanes: u32, action: Action) {
+    fn forbid(&self, pointers: Pointers<N>, lanes: u32, action: Action) {
         let (lane, instruction, name) = (lanes.trailing_zeros() as usize, self.instruction(), action.name());
         let (region, offset) = split_pointer(u64::from(pointers.1[lane]) << 32 | u64::from(pointers.0[lane]));
         match self.executable.code.regions.get(region) {
@@ -164,7 +165,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     }
 
     #[inline(always)]
-    pub(super) fn load(&mut self) {
+    pub(super) fn load(&mut self, simd: impl Vectors) {
         let step = self.step();
         let Op::Load(transfer) = step.op else { return };
         let (mut pointers, lanes) = self.pointers(&step.inputs);
@@ -173,10 +174,11 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         }
         // Nearly always, all lanes point into one buffer.
         let mut rest = lanes;
-        if pointers.next_region(&mut rest) == Some(self.active) {
+        if pointers.next_region(simd, &mut rest) == Some(self.active) {
             match self.target(&pointers, lanes, transfer, step.outputs.len(), Action::Load) {
                 Target::Machine(span) => {
                     self.instruction().load(
+                        simd,
                         &span,
                         transfer.usage,
                         #[inline(always)]
@@ -218,20 +220,26 @@ impl<'a, const N: usize> Subgroup<'a, N> {
 
     /// One piece, wherever each lane points.
     #[inline(never)]
-    pub(super) fn load_piece(
+    pub(super) fn load_piece(&self, pointers: &Pointers<N>, lanes: u32, transfer: Transfer) -> Register<N> {
+        dispatch!(self.thread.level(), simd => self.load_by_region(simd, pointers, lanes, transfer))
+    }
+
+    #[inline(always)]
+    fn load_by_region(
         &self,
+        simd: impl Vectors,
         pointers: &Pointers<N>,
         mut rest: u32,
         transfer: Transfer,
     ) -> Register<N> {
         let mut result = nothing();
-        while let Some(lanes) = pointers.next_region(&mut rest) {
+        while let Some(lanes) = pointers.next_region(simd, &mut rest) {
             let mut put = |_, part: Register<N>| {
-                lanes_of(lanes).for_each(|lane| result.words[lane] = part.words[lane]);
+                result.words = simd.merge(lanes, part.words, result.words);
                 result.taint = result.taint.or(part.taint);
             };
             match self.target(pointers, lanes, transfer, 1, Action::Load) {
-                Target::Machine(span) => self.instruction_in(lanes).load(&span, transfer.usage, put),
+                Target::Machine(span) => self.instruction_in(lanes).load(simd, &span, transfer.usage, put),
                 Target::Private(variable) => {
                     let inside =
                         self.within(variable, &pointers.0, lanes, transfer.unit as usize, Action::Load);
@@ -244,11 +252,12 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self) {
+    pub(super) fn store(&mut self, simd: impl Vectors) {
         let step = self.step();
         let Op::Store(transfer) = step.op else { return };
         let ((pointers, lanes), pieces) = (self.pointers(&step.inputs), &step.inputs[2..]);
         self.store_pieces(
+            simd,
             &pointers,
             lanes,
             transfer,
@@ -261,15 +270,17 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     #[inline(always)]
     fn store_pieces(
         &mut self,
+        simd: impl Vectors,
         pointers: &Pointers<N>,
         mut rest: u32,
         transfer: Transfer,
         count: usize,
         get: impl Fn(&Self, usize) -> Register<N>,
     ) {
-        while let Some(lanes) = pointers.next_region(&mut rest) {
+        while let Some(lanes) = pointers.next_region(simd, &mut rest) {
             match self.target(pointers, lanes, transfer, count, Action::Store) {
                 Target::Machine(span) => self.instruction_in(lanes).store(
+                    simd,
                     &span,
                     transfer.usage,
                     #[inline(always)]
@@ -363,9 +374,9 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     }
 
     #[inline(always)]
-    pub(super) fn check_index(&self, index: &[Reg; 4], len: u32) {
+    pub(super) fn check_index(&self, simd: impl Vectors, index: &[Reg; 4], len: u32) {
         let (low, high) = (self.words(index[0]), self.words(index[1]));
-        let outside = lanes_where::<N>(|lane| (low[lane] >= len) | (high[lane] != 0)) & self.active;
+        let outside = !(simd.below(*low, len) & simd.holding(*high, 0)) & self.active;
         // An undefined index is reported as that.
         if let Some(lane) = lanes_of(outside)
             .find(|lane| !self.is_checked || self.taints[index[0] as usize].lanes() >> lane & 1 == 0)
@@ -391,24 +402,28 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                 break;
             }
             let value = self.load_piece(&from, lanes, transfer);
-            self.store_pieces(&to, lanes, transfer, 1, |_, _| value);
+            dispatch!(self.thread.level(), simd => self.store_pieces(simd, &to, lanes, transfer, 1, |_, _| value));
             (to, from) = (to.advanced(transfer.unit), from.advanced(transfer.unit));
         }
     }
 
-    pub(super) fn atomic(&mut self, op: AtomicOp, is_signed: bool, unit: u32) {
+    #[inline(always)]
+    pub(super) fn atomic(&mut self, simd: impl Vectors, op: AtomicOp, is_signed: bool, unit: u32) {
         let inputs = &self.step().inputs;
         self.require_defined(&inputs[2..], "an atomic's operand");
-        let [operands, expected] =
-            [2, 4].map(|at| std::array::from_fn(|lane| self.wide(&inputs[at..], lane)));
+        let (operands, expected) = (self.numbers(&inputs[2..]), self.numbers(&inputs[4..]));
         let (atomic, mut old) = (Atomic { op, is_signed, operands, expected }, [0; N]);
         let (pointers, mut rest) = self.pointers(inputs);
-        while let Some(lanes) = pointers.next_region(&mut rest) {
+        while let Some(lanes) = pointers.next_region(simd, &mut rest) {
             if let Target::Machine(span) =
                 self.target(&pointers, lanes, Transfer::plain(unit, Use::Value), 1, Action::Atomic)
             {
-                let found = self.instruction_in(lanes).atomic(&span, &atomic);
-                lanes_of(lanes).for_each(|lane| old[lane] = found[lane]);
+                let found = self.instruction_in(lanes).atomic(simd, &span, &atomic);
+                if lanes == self.active {
+                    old = found
+                } else {
+                    lanes_of(lanes).for_each(|lane| old[lane] = found[lane])
+                }
             }
         }
         self.set_wide(&old, Taint::none());

@@ -10,8 +10,9 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::dispatch;
-use skc_sim::UNWRITTEN;
-use skc_sim::interpreted::{HardwareThread, Instruction, Interpreter, Register, Taint, Tracked};
+use skc_sim::interpreted::{
+    HardwareThread, Instruction, Interpreter, Register, Taint, Tracked, Vectors, each_lane, lanes_where,
+};
 
 use crate::alu::{Alu, float, truth};
 use crate::code::{Code, Op, Reg, ZERO};
@@ -126,7 +127,7 @@ impl Executable {
             registers
                 .iter_mut()
                 .zip(constants)
-                .for_each(|(register, constant)| register.fill(constant.unwrap_or(UNWRITTEN)));
+                .for_each(|(register, constant)| register.fill(constant.unwrap_or(0)));
         }
         let mut subgroup = Subgroup {
             executable: self,
@@ -139,7 +140,7 @@ impl Executable {
             waiting: Vec::new(),
             copies: Vec::new(),
         };
-        dispatch!(thread.level(), _ => subgroup.run());
+        dispatch!(thread.level(), simd => subgroup.run(simd));
         self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(file);
     }
 }
@@ -170,28 +171,9 @@ struct Subgroup<'a, const N: usize> {
     copies: Vec<Option<usize>>,
 }
 
-/// The lanes for which something holds, a bit each.
-#[inline(always)]
-fn lanes_where<const N: usize>(holds: impl Fn(usize) -> bool) -> u32 {
-    let mut lanes = 0;
-    for lane in 0..N {
-        lanes |= if holds(lane) { 1 << lane } else { 0 };
-    }
-    lanes
-}
-
-#[inline(always)]
-fn each_lane<const N: usize>(word: impl Fn(usize) -> u32) -> [u32; N] {
-    let mut words = [0; N];
-    for (lane, place) in words.iter_mut().enumerate() {
-        *place = word(lane);
-    }
-    words
-}
-
 impl<'a, const N: usize> Subgroup<'a, N> {
     #[inline(always)]
-    fn run(&mut self) {
+    fn run(&mut self, simd: impl Vectors) {
         let packed = &self.executable.packed[..];
         let (mut next, mut operations) = (0, 0u32);
         loop {
@@ -204,20 +186,20 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                             let _ = ($b, $c);
                             $result
                         }),)*
-                        Opcode::Offset => self.offset(outputs, inputs, *constant),
+                        Opcode::Offset => self.offset(simd, outputs, inputs, *constant),
                         Opcode::Move => {
                             let taint = if self.is_checked { self.taint(inputs[0]) } else { Taint::none() };
-                            self.assign(outputs[0], self.active, &Register { words: *self.words(inputs[0]), taint });
+                            self.assign(simd, outputs[0], self.active, &Register { words: *self.words(inputs[0]), taint });
                         }
                         Opcode::Jump => next = self.go_to(outputs[0]),
-                        Opcode::Branch => next = self.branch(inputs[0], *outputs),
+                        Opcode::Branch => next = self.branch(simd, inputs[0], *outputs),
                         Opcode::Repeat => {
                             (0..=std::mem::take(&mut operations) / OPERATIONS_PER_STEP).for_each(|_| self.instruction().step());
                             next = outputs[0] as usize;
                         }
-                        Opcode::Load => self.load(),
-                        Opcode::Store => self.store(),
-                        Opcode::CheckIndex => self.check_index(inputs, *constant),
+                        Opcode::Load => self.load(simd),
+                        Opcode::Store => self.store(simd),
+                        Opcode::CheckIndex => self.check_index(simd, inputs, *constant),
                         Opcode::Other => self.other(),
                         Opcode::End => {
                             self.end();
@@ -257,6 +239,14 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         u64::from(self.words(pair[1])[lane]) << 32 | u64::from(self.words(pair[0])[lane])
     }
 
+    /// Every lane of two registers.
+    #[inline(always)]
+    fn numbers(&self, pair: &[Reg]) -> [u64; N] {
+        let (low, high, mut numbers) = (self.words(pair[0]), self.words(pair[1]), [0; N]);
+        (0..N).for_each(|lane| numbers[lane] = u64::from(high[lane]) << 32 | u64::from(low[lane]));
+        numbers
+    }
+
     #[inline(always)]
     fn get(&self, register: Reg) -> Register<N> {
         Register {
@@ -273,9 +263,9 @@ impl<'a, const N: usize> Subgroup<'a, N> {
 
     /// Writes some lanes.
     #[inline(always)]
-    fn assign(&mut self, register: Reg, lanes: u32, value: &Register<N>) {
+    fn assign(&mut self, simd: impl Vectors, register: Reg, lanes: u32, value: &Register<N>) {
         let old = &mut self.registers[register as usize];
-        *old = each_lane(|lane| if lanes & 1 << lane != 0 { value.words[lane] } else { old[lane] });
+        *old = simd.merge(lanes, value.words, *old);
         if self.is_checked {
             let taint = &mut self.taints[register as usize];
             *taint =
@@ -296,17 +286,24 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     }
 
     #[inline(always)]
-    fn offset(&mut self, outputs: &[Reg; 2], inputs: &[Reg; 4], stride: u32) {
+    fn offset(&mut self, simd: impl Vectors, outputs: &[Reg; 2], inputs: &[Reg; 4], stride: u32) {
         let taint = if self.is_checked { self.result_taint(inputs) } else { Taint::none() };
         let [low, high, index_low, index_high] =
             [self.words(inputs[0]), self.words(inputs[1]), self.words(inputs[2]), self.words(inputs[3])];
-        let sum = |lane: usize| u64::from(index_low[lane]) * u64::from(stride) + u64::from(low[lane]);
         let lows = each_lane(|lane| index_low[lane].wrapping_mul(stride).wrapping_add(low[lane]));
-        let highs = each_lane(|lane| {
-            high[lane]
-                .wrapping_add((sum(lane) >> 32) as u32)
-                .wrapping_add(index_high[lane].wrapping_mul(stride))
-        });
+        let small = simd.holding(*index_high, 0)
+            & simd.below(*index_low, (1 << 31) >> (32 - stride.leading_zeros()).min(31))
+            & simd.below(*low, 1 << 31);
+        let highs = if small & self.active == self.active {
+            *high
+        } else {
+            let sum = |lane: usize| u64::from(index_low[lane]) * u64::from(stride) + u64::from(low[lane]);
+            each_lane(|lane| {
+                high[lane]
+                    .wrapping_add((sum(lane) >> 32) as u32)
+                    .wrapping_add(index_high[lane].wrapping_mul(stride))
+            })
+        };
         self.set(outputs[0], Register { words: lows, taint });
         self.set(outputs[1], Register { words: highs, taint });
     }
@@ -338,10 +335,9 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     }
 
     #[inline(always)]
-    fn branch(&mut self, condition: Reg, [yes, no]: [u32; 2]) -> usize {
+    fn branch(&mut self, simd: impl Vectors, condition: Reg, [yes, no]: [u32; 2]) -> usize {
         self.require_defined(&[condition], "a branch's condition");
-        let words = self.words(condition);
-        let taken = lanes_where::<N>(|lane| words[lane] != 0) & self.active;
+        let taken = !simd.holding(*self.words(condition), 0) & self.active;
         if taken == self.active || taken == 0 {
             return self.go_to(if taken == 0 { no } else { yes });
         }

@@ -1,7 +1,7 @@
 //! Following undefined values through registers.
 
+use skc_sim::Cause;
 use skc_sim::interpreted::{Register, Taint, Tracked};
-use skc_sim::{Cause, UNWRITTEN};
 
 use super::{Subgroup, lanes_where};
 use crate::alu::{Alu, TRUE};
@@ -21,10 +21,7 @@ impl<const N: usize> Subgroup<'_, N> {
     pub(super) fn declare(&mut self, region: usize) {
         let taint =
             if self.is_checked { Taint::new(self.active, UNSET | region as u32) } else { Taint::none() };
-        self.step()
-            .outputs
-            .iter()
-            .for_each(|&cell| self.set(cell, Register { words: [UNWRITTEN; N], taint }));
+        self.step().outputs.iter().for_each(|&cell| self.set(cell, Register { words: [0; N], taint }));
     }
 
     /// A register's taint in the active lanes.

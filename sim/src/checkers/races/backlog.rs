@@ -1,14 +1,14 @@
-//! A shortcut for local memory in work-groups of one subgroup.
+//! A shortcut for local memory.
 //!
 //! There, only accesses between the same two barriers can conflict, and usually none can: they are all
-//! reads, all atomics, or rows in which each lane keeps to its own elements. Such accesses are only
-//! listed, and reach the shadow if a different one follows before the next barrier.
+//! reads, all atomics, or a lone subgroup's rows in which each lane keeps to its own elements. Such accesses
+//! are only listed, and reach the shadow if a different one follows before the next barrier.
 
 use super::shadow::{Class, Tag};
 use crate::{Access, Indices};
 
-/// Beyond this many, listing saves nothing.
-const LONGEST: usize = 4096;
+/// A limit on the list's memory.
+const LONGEST: usize = 1 << 15;
 
 /// All words, which lets it be written straight into the list.
 #[derive(Clone, Copy)]
@@ -44,7 +44,8 @@ impl Backlog {
         (self.classes, self.given_up) = (0, false);
     }
 
-    /// Lists an access if it cannot conflict with the others, or with itself.
+    /// Lists an access if it cannot conflict with the others, or with itself. `lone_width` is that of a work-group's
+    /// only subgroup.
     #[inline(always)]
     pub fn accepts(
         &mut self,
@@ -53,9 +54,9 @@ impl Backlog {
         class: Class,
         tag: Tag,
         active: u32,
-        width: u32,
+        lone_width: Option<u32>,
     ) -> bool {
-        let row = if let Indices::Row(first) = access.indices {
+        let row = if let (Indices::Row(first), Some(width)) = (access.indices, lone_width) {
             Some((access.element_bytes, first & (width - 1)))
         } else {
             None

@@ -95,9 +95,22 @@ impl Group {
         if clock.barriers != at.barriers {
             clock.barriers = at.barriers;
             clock.barrier();
-            self.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
+            if self.clocks.len() == 1 {
+                self.forget_locals();
+            }
         }
         self
+    }
+
+    /// All accesses to local memory so far are in everyone's past. A lone subgroup can tell that from their tags.
+    #[inline(always)]
+    fn forget_locals(&mut self) {
+        for (shadow, backlog) in &mut self.locals {
+            backlog.clear();
+            if self.clocks.len() > 1 {
+                shadow.clear();
+            }
+        }
     }
 
     /// The first subgroup to go on takes the others through, which are all still waiting.
@@ -105,7 +118,9 @@ impl Group {
         if self.clocks[at.subgroup as usize].group_barriers == self.barriers {
             self.barriers += 1;
             Clock::group_barrier(&mut self.clocks, fences);
-            self.locals.iter_mut().filter(|_| fences.local).for_each(|(_, backlog)| backlog.clear());
+            if fences.local {
+                self.forget_locals();
+            }
         }
         self.clocks[at.subgroup as usize].group_barriers = self.barriers;
     }
@@ -126,12 +141,12 @@ impl Races {
                 .zip(&self.local_bytes)
                 .for_each(|((shadow, _), &bytes)| shadow.reset(bytes));
         }
-        group.locals.iter_mut().for_each(|(_, backlog)| backlog.clear());
         (group.tenant, group.barriers) = ((self.launch, at.group), 0);
         let first = at.index() - at.subgroup;
         let subgroups = first..first + at.launch.subgroups_per_group();
         group.clocks.clear();
         group.clocks.extend(subgroups.clone().map(|subgroup| Clock::new(subgroup, subgroups.clone())));
+        group.forget_locals();
     }
 
     #[inline(always)]
@@ -147,16 +162,17 @@ impl Races {
         if class == Class::Atomic && !(clock.released.is_empty() && self.published.is_empty()) {
             synchronise(&mut self.published, clock, memory, at, access);
         }
+        let probes = if class == Class::Atomic { access.unchanged & at.active } else { 0 };
         let shadow = match memory {
             Memory::Global(parameter) => &mut self.globals[parameter],
             Memory::Local(number) => {
-                let (shadow, backlog) = &mut locals[number];
-                if is_alone && backlog.accepts(access, rows, class, tag, at.active, at.launch.kernel().width)
-                {
+                let ((shadow, backlog), width) = (&mut locals[number], at.launch.kernel().width);
+                if backlog.accepts(access, rows, class, tag, at.active & !probes, is_alone.then_some(width)) {
                     return;
                 }
                 backlog.drain(|listed, indices| {
                     let earlier = Access { indices, element_bytes: listed.element_bytes, ..*access };
+                    let clock = &clocks[(listed.tag.subgroup() - clocks[0].subgroup) as usize];
                     enter(
                         at,
                         shadow,
@@ -170,8 +186,13 @@ impl Races {
                 shadow
             }
         };
-        let mut entry = Entry::new(clock, class, matches!(memory, Memory::Local(_)));
-        enter(at, shadow, &mut entry, access, rows, tag, at.active);
+        let mut entry = Entry::new(&clocks[at.subgroup as usize], class, matches!(memory, Memory::Local(_)));
+        entry.unchanged = if class == Class::Write { access.unchanged } else { 0 };
+        enter(at, shadow, &mut entry, access, rows, tag, at.active & !probes);
+        if probes != 0 {
+            entry.is_probe = true;
+            enter(at, shadow, &mut entry, access, rows, tag, probes);
+        }
         if let Some(conflict) = entry.conflict {
             findings.report(conflict.kind, at, || self.describe(at, access, class, &conflict));
         }
@@ -219,6 +240,12 @@ fn enter_cells(shadow: &mut Shadow, entry: &mut Entry, access: &Access, tag: Tag
     match access.indices {
         Indices::Row(start) if is_cell_sized && active == 0xFF => {
             shadow.enter(entry, start as usize..start as usize + 8, tag, 1)
+        }
+        Indices::Row(start) if is_cell_sized && matches!(active, 0xFFFF | u32::MAX) => {
+            for lane in (0..count).step_by(16) {
+                let first = (start + lane) as usize;
+                shadow.enter(entry, first..first + 16, tag.by(lane), 1);
+            }
         }
         Indices::Each { first, count: 1 } if is_cell_sized => {
             for lane in lanes_of(active) {

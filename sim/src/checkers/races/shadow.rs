@@ -32,6 +32,8 @@ pub struct Tag(u64);
 
 impl Tag {
     const NONE: Self = Self(0);
+    /// The bits of the subgroup and the lane.
+    const WORK_ITEM: u64 = u64::MAX << 38 | 63;
 
     #[inline]
     pub fn new(clock: &Clock, site: u32) -> Self {
@@ -84,6 +86,10 @@ pub struct Entry<'a> {
     is_local: bool,
     /// Only these tags can be unordered with it: the lowest, and how many.
     unordered: (u64, u64),
+    /// Lanes whose store changes nothing, and so does not conflict with the store before it.
+    pub unchanged: u32,
+    /// It is an atomic that changes nothing. That conflicts only with stores, and leaves no tag.
+    pub is_probe: bool,
     pub conflict: Option<Conflict>,
 }
 
@@ -95,14 +101,17 @@ impl<'a> Entry<'a> {
             true => (since_barrier, Tag::of(clock.subgroup + 1, 0).0.wrapping_sub(since_barrier)),
             false => (1, u64::MAX),
         };
-        Self { clock, class, is_local, unordered, conflict: None }
+        Self { clock, class, is_local, unordered, unchanged: 0, is_probe: false, conflict: None }
     }
 
+    /// Whether any of the tags, which `own` and those after it are to replace, needs a closer look.
     #[inline(always)]
-    fn may_matter(&self, tags: &[Tag]) -> bool {
+    fn may_matter(&self, tags: &[Tag], own: Tag, step: u32) -> bool {
         let mut any = false;
-        for tag in tags {
-            any |= tag.0.wrapping_sub(self.unordered.0) < self.unordered.1;
+        for (at, tag) in tags.iter().enumerate() {
+            let is_own =
+                (tag.0 ^ own.by(at as u32 * step).0) & Tag::WORK_ITEM == 0 && own.lane() != ALL_LANES;
+            any |= (tag.0.wrapping_sub(self.unordered.0) < self.unordered.1) & !is_own;
         }
         any
     }
@@ -123,10 +132,15 @@ pub struct Shadow {
 impl Shadow {
     /// Forgets everything, in time that follows what was touched.
     pub fn reset(&mut self, bytes: usize) {
+        self.clear();
+        (self.shift, self.bytes) = (u32::MAX, bytes);
+    }
+
+    /// The same, for the same array.
+    pub fn clear(&mut self) {
         self.touched.drain(..).skip(1).for_each(|(page, _)| self.table[page as usize] = 0);
         self.touched.push((0, [0; 5]));
         self.pages.clear();
-        (self.shift, self.bytes) = (u32::MAX, bytes);
     }
 
     /// Makes cells no larger than this element, and returns their size as a shift.
@@ -194,10 +208,11 @@ impl Shadow {
         let (page, first, own) = (cells.start / PAGE_CELLS, cells.start % PAGE_CELLS, entry.class as usize);
         let within = first..first + cells.len();
         // Most accesses find nothing in their cells that needs a closer look.
-        if within.end <= PAGE_CELLS {
+        if within.end <= PAGE_CELLS && !entry.is_probe {
             let [write, read, other_read, atomic, other_atomic] = *self.planes(page);
-            let is_quiet =
-                |tags: u32| tags == 0 || !entry.may_matter(&self.pages[tags as usize - 1][within.clone()]);
+            let is_quiet = |tags: u32| {
+                tags == 0 || !entry.may_matter(&self.pages[tags as usize - 1][within.clone()], tag, step)
+            };
             if other_read | atomic | other_atomic == 0 && is_quiet(write) && is_quiet(read) {
                 for (at, slot) in self.plane(page, own)[within].iter_mut().enumerate() {
                     *slot = Tag(tag.0 + at as u64 * u64::from(step));
@@ -221,6 +236,15 @@ impl Shadow {
         for (plane, &tags) in self.planes(page).iter().enumerate().filter(|(_, tags)| **tags != 0) {
             let (earlier, earlier_class) = (self.pages[tags as usize - 1][at], PLANES[plane]);
             if earlier == Tag::NONE || (is_local && clock.distance(earlier) == 2) {
+                continue;
+            }
+            let is_unchanged = if tag.lane() == ALL_LANES {
+                entry.unchanged != 0
+            } else {
+                entry.unchanged >> tag.lane() & 1 != 0
+            };
+            let is_harmless = if earlier_class == Class::Write { is_unchanged } else { entry.is_probe };
+            if is_harmless {
                 continue;
             }
             let Some(kind) = clock.fault(earlier, earlier_class, tag.lane(), class, is_local) else {
@@ -247,6 +271,8 @@ impl Shadow {
             [_, None] => 1,
             [Some(first), Some(second)] => usize::from(second < first),
         };
-        self.plane(page, class as usize + replaced)[at] = tag;
+        if !entry.is_probe {
+            self.plane(page, class as usize + replaced)[at] = tag;
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use super::{Instruction, Register, Taint, Tracked};
+use super::{Instruction, Register, Taint, Tracked, Vectors, each_lane, lanes_where};
 use crate::lanes::all_lanes;
 use crate::memory::storage::Region;
 use crate::{Access, AccessKind, Cause, Event, Indices, ParameterKind, Stray, lanes_of};
@@ -36,7 +36,7 @@ pub enum Use {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
-    Uniform,
+    Uniform(u32),
     /// Lane `i` is at this offset plus `i` units, and so is a whole row in bounds.
     Row(u32),
     Scattered,
@@ -53,101 +53,91 @@ pub(super) struct Reach<const N: usize> {
     shape: Shape,
 }
 
-/// All ones in each of these lanes.
-#[inline(always)]
-fn spread<const N: usize>(lanes: u32) -> [u32; N] {
-    let mut spread = [0; N];
-    for lane in 0..N {
-        spread[lane] = if lanes & 1 << lane != 0 { u32::MAX } else { 0 };
-    }
-    spread
-}
-
-#[inline(always)]
-fn lanes_where<const N: usize>(holds: impl Fn(usize) -> bool) -> u32 {
-    let mut lanes = 0;
-    for lane in 0..N {
-        lanes |= if holds(lane) { 1 << lane } else { 0 };
-    }
-    lanes
-}
-
 impl<const N: usize> Reach<N> {
     /// # Safety
     /// `base` is the region's data or shadow, moved on by a piece of the span.
     #[inline(always)]
-    unsafe fn get(&self, base: *const u8, unit: u32) -> [u32; N] {
-        let mut words = [0; N];
+    pub unsafe fn get(&self, simd: impl Vectors, base: *const u8, unit: u32) -> [u32; N] {
         // SAFETY: every offset is in bounds with all its pieces, and so is a row.
         unsafe {
+            let at = |lane: usize| base.add(self.offsets[lane] as usize);
             match (unit, self.shape) {
-                (4, Shape::Row(first)) => {
-                    words = base.add(first as usize).cast::<[u32; N]>().read_unaligned()
+                (4, Shape::Row(first)) => base.add(first as usize).cast::<[u32; N]>().read_unaligned(),
+                (4, Shape::Uniform(offset)) => {
+                    simd.spread(base.add(offset as usize).cast::<u32>().read_unaligned())
                 }
-                (4, Shape::Uniform) => {
-                    words = [base.add(self.offsets[0] as usize).cast::<u32>().read_unaligned(); N]
-                }
-                (4, _) => (0..N).for_each(|lane| {
-                    words[lane] = base.add(self.offsets[lane] as usize).cast::<u32>().read_unaligned()
-                }),
-                (2, _) => (0..N).for_each(|lane| {
-                    words[lane] = base.add(self.offsets[lane] as usize).cast::<u16>().read_unaligned().into()
-                }),
-                _ => {
-                    (0..N).for_each(|lane| words[lane] = base.add(self.offsets[lane] as usize).read().into())
-                }
+                (4, _) => each_lane(|lane| at(lane).cast::<u32>().read_unaligned()),
+                (2, _) => each_lane(|lane| at(lane).cast::<u16>().read_unaligned().into()),
+                _ => each_lane(|lane| at(lane).read().into()),
             }
         }
-        words
     }
 
+    /// Returns the lanes that stored what was there.
+    ///
     /// # Safety
     /// As for [`get`](Self::get).
     #[inline(always)]
-    unsafe fn set(&self, base: *mut u8, unit: u32, words: &[u32; N]) {
+    unsafe fn set(&self, simd: impl Vectors, base: *mut u8, unit: u32, words: &[u32; N]) -> u32 {
+        #[inline(always)]
+        unsafe fn replace<T: Copy + PartialEq>(at: *mut u8, value: T) -> bool {
+            // SAFETY: the caller's promise.
+            unsafe { (at.cast::<T>().read_unaligned() == value, at.cast::<T>().write_unaligned(value)).0 }
+        }
         // SAFETY: every offset is in bounds with all its pieces, and so is a row.
         unsafe {
             if let (4, Shape::Row(first), true) = (unit, self.shape, self.lanes == all_lanes(N)) {
-                return base.add(first as usize).cast::<[u32; N]>().write_unaligned(*words);
+                let row = base.add(first as usize).cast::<[u32; N]>();
+                let old = row.read_unaligned();
+                row.write_unaligned(*words);
+                return simd.equal(old, *words);
             }
-            for lane in lanes_of(self.lanes) {
+            lanes_of(self.lanes).fold(0, |unchanged, lane| {
                 let (at, word) = (base.add(self.offsets[lane % N] as usize), words[lane % N]);
-                match unit {
-                    4 => at.cast::<u32>().write_unaligned(word),
-                    2 => at.cast::<u16>().write_unaligned(word as u16),
-                    _ => at.write(word as u8),
-                }
-            }
+                let is_same = match unit {
+                    4 => replace(at, word),
+                    2 => replace(at, word as u16),
+                    _ => replace(at, word as u8),
+                };
+                unchanged | u32::from(is_same) << lane
+            })
         }
     }
 }
 
 impl Instruction<'_> {
     /// Hands `put` each piece, zero-extended. Lanes out of bounds are reported, and get a defined zero.
+    /// In checked mode undefined bytes read as zero too, as they do in Oclgrind.
     #[inline(always)]
-    pub fn load<const N: usize>(self, span: &Span<N>, usage: Use, mut put: impl FnMut(usize, Register<N>)) {
-        let Some(reach) = self.reach(span, ["load", "misaligned load"]) else {
+    pub fn load<const N: usize>(
+        self,
+        simd: impl Vectors,
+        span: &Span<N>,
+        usage: Use,
+        mut put: impl FnMut(usize, Register<N>),
+    ) {
+        let Some(reach) = self.reach(simd, span, ["load", "misaligned load"]) else {
             return (0..span.count as usize)
                 .for_each(|piece| put(piece, Register { words: [0; N], taint: Taint::none() }));
         };
-        self.announce(span, &reach, AccessKind::Load, reach.shape == Shape::Uniform);
+        self.announce(span, &reach, AccessKind::Load, matches!(reach.shape, Shape::Uniform(_)), 0);
         for piece in 0..span.count {
             let skip = (piece * span.unit) as usize;
             // SAFETY: the piece is one of the span's.
-            let mut words = unsafe { reach.get(reach.region.data.add(skip), span.unit) };
+            let mut words = unsafe { reach.get(simd, reach.region.data.add(skip), span.unit) };
             // See `Cells`.
             compiler_fence(Ordering::SeqCst);
             if reach.lanes != self.active {
-                let inside = spread::<N>(reach.lanes);
-                (0..N).for_each(|lane| words[lane] &= inside[lane]);
+                words = simd.merge(reach.lanes, words, simd.spread(0));
             }
             let mut taint = Taint::none();
             if !reach.region.shadow.is_null() {
                 // SAFETY: the shadow is as large as the data.
-                let shadow = unsafe { reach.get(reach.region.shadow.add(skip), span.unit) };
+                let shadow = unsafe { reach.get(simd, reach.region.shadow.add(skip), span.unit) };
                 let defined = u32::MAX >> (32 - 8 * span.unit);
-                if shadow.iter().fold(defined, |all, word| all & word) != defined {
-                    taint = self.unwritten(span, &reach, &shadow, skip as u32, usage);
+                if simd.holding(shadow, defined) & reach.lanes != reach.lanes {
+                    taint = self.unwritten(*span, (reach.lanes, reach.offsets), shadow, skip as u32, usage);
+                    (0..N).for_each(|lane| words[lane] &= shadow[lane]);
                 }
             }
             put(piece as usize, Register { words, taint });
@@ -155,18 +145,19 @@ impl Instruction<'_> {
     }
 
     #[cold]
+    #[inline(never)]
     fn unwritten<const N: usize>(
         self,
-        span: &Span<N>,
-        reach: &Reach<N>,
-        shadow: &[u32; N],
+        span: Span<N>,
+        (lanes, offsets): (u32, [u32; N]),
+        shadow: [u32; N],
         skip: u32,
         usage: Use,
     ) -> Tracked {
         let defined = u32::MAX >> (32 - 8 * span.unit);
-        let lanes = reach.lanes
+        let lanes = lanes
             & lanes_where::<N>(|lane| shadow[lane] == 0 || (usage == Use::Value && shadow[lane] != defined));
-        let cause = |lane: usize| Cause::Unwritten(span.parameter, reach.offsets[lane] + skip, span.unit);
+        let cause = |lane: usize| Cause::Unwritten(span.parameter, offsets[lane] + skip, span.unit);
         lanes_of(lanes).next().map_or(Taint::none(), |lane| self.undefined(lanes, cause(lane)))
     }
 
@@ -174,16 +165,17 @@ impl Instruction<'_> {
     #[inline(always)]
     pub fn store<const N: usize>(
         self,
+        simd: impl Vectors,
         span: &Span<N>,
         usage: Use,
         mut get: impl FnMut(usize) -> Register<N>,
     ) {
-        let Some(reach) = self.reach(span, ["store", "misaligned store"]) else { return };
-        let mut is_uniform = reach.shape == Shape::Uniform;
+        let Some(reach) = self.reach(simd, span, ["store", "misaligned store"]) else { return };
+        let (mut is_uniform, mut unchanged) = (matches!(reach.shape, Shape::Uniform(_)), reach.lanes);
         for piece in 0..span.count as usize {
             let (Register { words, mut taint }, skip) = (get(piece), piece * span.unit as usize);
             // SAFETY: the piece is one of the span's.
-            unsafe { reach.set(reach.region.data.add(skip), span.unit, &words) };
+            unchanged &= unsafe { reach.set(simd, reach.region.data.add(skip), span.unit, &words) };
             if reach.region.shadow.is_null() {
                 continue;
             }
@@ -193,12 +185,20 @@ impl Instruction<'_> {
                 taint = Taint::none();
             }
             // SAFETY: the shadow is as large as the data.
-            unsafe { reach.set(reach.region.shadow.add(skip), span.unit, &spread(!taint.lanes())) };
+            unsafe {
+                reach.set(
+                    simd,
+                    reach.region.shadow.add(skip),
+                    span.unit,
+                    &simd.merge(taint.lanes(), simd.spread(0), simd.spread(u32::MAX)),
+                )
+            };
             let first = words[reach.lanes.trailing_zeros() as usize % N];
-            is_uniform = is_uniform && lanes_where::<N>(|lane| words[lane] != first) & reach.lanes == 0;
+            is_uniform = is_uniform && !simd.holding(words, first) & reach.lanes == 0;
         }
         // Lanes that all store one value in one place do not depend on which of them wins.
-        self.announce(span, &reach, AccessKind::Store, is_uniform);
+        let unchanged = if is_uniform && unchanged != reach.lanes { 0 } else { unchanged };
+        self.announce(span, &reach, AccessKind::Store, is_uniform, unchanged);
     }
 
     /// Reports lanes whose access, from this byte on in the first of them, an array does not allow.
@@ -229,6 +229,7 @@ impl Instruction<'_> {
     #[inline(always)]
     pub(super) fn reach<const N: usize>(
         self,
+        simd: impl Vectors,
         span: &Span<N>,
         actions: [&'static str; 2],
     ) -> Option<Reach<N>> {
@@ -241,31 +242,32 @@ impl Instruction<'_> {
         // The first offset that is too far. A region has at most 2 GiB.
         let end = (bytes + 1).saturating_sub(size) as u32;
         let (mut lanes, mut is_aligned) = (self.active & all_lanes(N), true);
-        if lanes_where::<N>(|lane| (offsets[lane] >= end) | (offsets[lane] & (span.alignment - 1) != 0))
-            & lanes
-            != 0
-        {
-            (lanes, is_aligned) = self.report_strays(span, end, actions);
+        let aligned = simd.holding::<N>(each_lane(|lane| offsets[lane] & (span.alignment - 1)), 0);
+        if simd.below(*offsets, end) & aligned & lanes != lanes {
+            (lanes, is_aligned) = self.report_strays(*span, end, actions);
         }
         let leader = lanes_of(lanes).next()?;
-        let (first, inside) = (offsets[leader % N], spread::<N>(lanes));
+        let first = offsets[leader % N];
         let start = first.wrapping_sub(leader as u32 * span.unit);
-        let mut safe = [0; N];
-        for lane in 0..N {
-            safe[lane] = (offsets[lane] & inside[lane]) | (first & !inside[lane]);
-        }
-        let shape = if lanes_where::<N>(|lane| safe[lane] != first) == 0 {
-            Shape::Uniform
-        } else if lanes_where::<N>(|lane| offsets[lane] != start.wrapping_add(lane as u32 * span.unit))
-            & lanes
-            == 0
+        let starts =
+            each_lane::<N>(|lane| offsets[lane].wrapping_sub((lane as u32) << span.unit.trailing_zeros()));
+        let shape = if simd.holding(*offsets, first) & lanes == lanes {
+            Shape::Uniform(first)
+        } else if simd.holding(starts, start) & lanes == lanes
             && u64::from(start) + (N as u64 - 1) * u64::from(span.unit) < end.into()
         {
             Shape::Row(start)
         } else {
             Shape::Scattered
         };
-        Some(Reach { region, is_local, lanes, offsets: safe, is_aligned, shape })
+        Some(Reach {
+            region,
+            is_local,
+            lanes,
+            offsets: simd.merge(lanes, *offsets, simd.spread(first)),
+            is_aligned,
+            shape,
+        })
     }
 
     /// Returns the lanes that are in bounds, and whether they are all aligned.
@@ -273,7 +275,7 @@ impl Instruction<'_> {
     #[inline(never)]
     fn report_strays<const N: usize>(
         self,
-        span: &Span<N>,
+        span: Span<N>,
         end: u32,
         actions: [&'static str; 2],
     ) -> (u32, bool) {
@@ -295,6 +297,7 @@ impl Instruction<'_> {
         reach: &Reach<N>,
         kind: AccessKind,
         is_uniform: bool,
+        unchanged: u32,
     ) {
         if span.parameter >= 64 || self.thread.watch.parameters >> span.parameter & 1 == 0 {
             return;
@@ -303,7 +306,7 @@ impl Instruction<'_> {
             if reach.is_aligned { (span.unit, span.count) } else { (1, span.unit * span.count) };
         let shift = element_bytes.trailing_zeros();
         let emit = |indices| {
-            let access = Access { parameter: span.parameter, kind, element_bytes, indices };
+            let access = Access { parameter: span.parameter, kind, element_bytes, indices, unchanged };
             self.thread.emit(reach.lanes, self.site, &Event::Access(access));
         };
         match reach.shape {
@@ -311,7 +314,7 @@ impl Instruction<'_> {
                 (0..count).for_each(|piece| emit(Indices::Uniform((reach.offsets[0] >> shift) + piece)))
             }
             Shape::Row(first) if count == 1 => emit(Indices::Row(first >> shift)),
-            _ => emit(Indices::Each { first: &reach.offsets.map(|offset| offset >> shift), count }),
+            _ => emit(Indices::Each { first: &each_lane::<N>(|lane| reach.offsets[lane] >> shift), count }),
         }
     }
 }

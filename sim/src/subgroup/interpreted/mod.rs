@@ -6,6 +6,7 @@
 mod atomics;
 mod collectives;
 mod memory;
+mod vectors;
 
 use std::fmt;
 use std::sync::PoisonError;
@@ -13,6 +14,7 @@ use std::sync::PoisonError;
 pub use atomics::Atomic;
 pub use collectives::{Combine, Scan};
 pub use memory::{Span, Use};
+pub use vectors::{Vectors, each_lane, lanes_where};
 
 pub use crate::lanes::taint::{Taint, Tracked};
 use crate::run::thread::Thread;
