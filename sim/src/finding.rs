@@ -62,6 +62,18 @@ kinds! {
     PoolUseAfterFree "pool-use-after-free",
     /// Blocks were still in use when the pool should have been full.
     PoolLeak "pool-leak",
+    /// A device event was still held when its family of launches ended.
+    EventLeak "event-leak",
+    /// A device event was used after its last release.
+    EventOverRelease "event-over-release",
+    /// A command on the device queue waits for an event that failed, or that nothing will complete.
+    NeverRuns "never-runs",
+    /// The device queue or one of its commands has been overwritten.
+    DamagedCanary "damaged-canary",
+    /// An enqueue failed, and its result was never read.
+    IgnoredEnqueueFailure "ignored-enqueue-failure",
+    /// A child captured a pointer to private or local memory.
+    CapturedPointer "captured-pointer",
     /// The kernel's Rust code panicked.
     Panic "panic",
 }

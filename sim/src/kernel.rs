@@ -1,7 +1,9 @@
 //! Declaring a kernel: its parameters, its width and its body.
 #![allow(unsafe_code, reason = "binding an argument turns a region into an array")]
 
+use std::collections::HashSet;
 use std::num::NonZero;
+use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::dispatch;
 
@@ -10,7 +12,9 @@ use crate::lanes::all_lanes;
 use crate::memory::storage::Region;
 use crate::mode::{Checked, Fast};
 use crate::run::thread::Thread;
-use crate::{Array, Element, Global, Input, Local, Mode, Subgroup};
+use crate::{Arg, Array, Buffer, Element, Global, Input, Local, Mode, Subgroup};
+
+const UNSIZED: ParameterKind = ParameterKind::Local { bytes: 0 };
 
 /// A kernel that the machine can launch. Make one with [`kernel!`](crate::kernel!).
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +27,8 @@ pub struct Kernel {
     pub group_items: Option<u32>,
     /// Whether a subgroup ever waits for one in another work-group.
     pub waits: bool,
+    /// Whether it uses the [device queue](crate::enqueue).
+    pub enqueues: bool,
     parameters: &'static [Parameter],
     pub(crate) constant: u32,
     code: Code,
@@ -44,6 +50,7 @@ impl Kernel {
             width: N as u32,
             group_items: B::GROUP_ITEMS,
             waits: false,
+            enqueues: false,
             parameters,
             constant: 0,
             code: Code::Compiled(entry),
@@ -63,6 +70,7 @@ impl Kernel {
             width,
             group_items: None,
             waits: false,
+            enqueues: false,
             parameters,
             constant: 0,
             code,
@@ -73,6 +81,12 @@ impl Kernel {
     #[must_use]
     pub const fn waiting(self) -> Self {
         Self { waits: true, ..self }
+    }
+
+    /// Marks the kernel as one that [`enqueues`](Self::enqueues). Its children need no mark.
+    #[must_use]
+    pub const fn enqueuing(self) -> Self {
+        Self { enqueues: true, ..self }
     }
 
     /// The same body under another name, with another [`Subgroup::constant`]: what a macro does for
@@ -97,6 +111,74 @@ impl Kernel {
         self.parameters.iter().map(|parameter| parameter.kind.local_bytes()).sum()
     }
 
+    /// `get_kernel_work_group_size`. The preferred multiple is the [width](Self::width).
+    pub fn max_group_items(&self) -> u32 {
+        self.group_items.unwrap_or(crate::MAX_GROUP_ITEMS)
+    }
+
+    /// The local arrays that an enqueue must give a size.
+    pub fn unsized_locals(&self) -> usize {
+        self.parameters.iter().filter(|parameter| parameter.kind == UNSIZED).count()
+    }
+
+    /// The same with those arrays' bytes, if there is a size for each.
+    pub(crate) fn with_local_sizes(self, sizes: &[u32]) -> Option<Self> {
+        static LISTS: Mutex<Option<HashSet<&[Parameter]>>> = Mutex::new(None);
+        if sizes.is_empty() || sizes.len() != self.unsized_locals() {
+            return (sizes.len() == self.unsized_locals()).then_some(self);
+        }
+        let mut list = self.parameters.to_vec();
+        for (parameter, &bytes) in list.iter_mut().filter(|parameter| parameter.kind == UNSIZED).zip(sizes) {
+            parameter.kind = ParameterKind::Local { bytes: bytes as usize };
+        }
+        let mut lists = LISTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let lists = lists.get_or_insert_default();
+        let parameters = lists.get(&list[..]).copied().unwrap_or_else(|| list.leak());
+        lists.insert(parameters);
+        Some(Self { parameters, ..self })
+    }
+
+    /// Whether it is the same kernel. Two copies of one constant may be told apart, which does no harm.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        let is_same_code = match (self.code, other.code) {
+            (Code::Compiled(own), Code::Compiled(other)) => std::ptr::fn_addr_eq(own, other),
+            (Code::Interpreted(own), Code::Interpreted(other)) => std::ptr::addr_eq(own, other),
+            _ => false,
+        };
+        is_same_code && (self.name, self.constant, self.waits) == (other.name, other.constant, other.waits)
+    }
+
+    /// Gives each parameter its argument, its place in local memory, or its variable.
+    pub(crate) fn bind(
+        &self,
+        args: &[Arg],
+        region_of: impl Fn(Buffer) -> Option<Region>,
+        mut variable: impl FnMut(&Parameter) -> Option<Region>,
+    ) -> Result<Vec<Binding>, String> {
+        let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
+        let mut local_end = 0;
+        let bind = |parameter: &Parameter| match parameter.kind {
+            ParameterKind::Local { bytes } => {
+                local_end += local_stride(bytes);
+                Ok(Binding { scalar: (local_end - local_stride(bytes)) as u32, ..nothing })
+            }
+            ParameterKind::Static { .. } => {
+                Ok(Binding { region: variable(parameter).unwrap_or(Region::EMPTY), ..nothing })
+            }
+            kind => match (kind, args.next()) {
+                (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => Ok(Binding { scalar, ..nothing }),
+                (ParameterKind::Scalar, _) => Err(format!("{} must be a scalar", parameter.name)),
+                (_, Some(&Arg::Buffer(buffer))) => Ok(Binding {
+                    region: region_of(buffer).unwrap_or(Region::EMPTY),
+                    buffer: Some(buffer),
+                    ..nothing
+                }),
+                _ => Err(format!("{} must be a buffer", parameter.name)),
+            },
+        };
+        self.parameters.iter().map(bind).collect()
+    }
+
     /// The words that the model sets aside for a work-group's local arrays.
     pub(crate) fn local_storage_words(&self) -> usize {
         self.parameters.iter().map(|parameter| local_stride(parameter.kind.local_bytes())).sum::<usize>() / 4
@@ -116,7 +198,7 @@ pub(crate) const fn local_stride(bytes: usize) -> usize {
 }
 
 /// One field of a kernel's argument struct.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter {
     /// The field's name.
     pub name: &'static str,
@@ -127,7 +209,7 @@ pub struct Parameter {
 }
 
 /// What a [`Parameter`] takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ParameterKind {
     /// A buffer.
     Buffer {
@@ -154,6 +236,11 @@ impl ParameterKind {
     /// Whether a launch supplies it.
     pub const fn is_argument(self) -> bool {
         matches!(self, Self::Buffer { .. } | Self::Scalar)
+    }
+
+    /// Whether it is global memory that the kernel may write.
+    pub const fn is_writable(self) -> bool {
+        matches!(self, Self::Buffer { writable: true } | Self::Static { writable: true, .. })
     }
 
     /// Whether it is a local array.
@@ -228,9 +315,11 @@ impl<'a, T: Element, const LEN: usize> Bind<'a> for Local<'a, T, LEN> {
 
     #[inline(always)]
     fn bind(binder: &mut Binder<'a>) -> Self {
-        const { assert!(LEN > 0, "a local array needs an element") };
         let (parameter, _) = binder.take();
-        let (all, offset, bytes) = (binder.thread.local, binder.local_offset, LEN * size_of::<T>());
+        let sized = || binder.thread.launch.kernel.parameters[parameter].kind.local_bytes();
+        let bytes = if LEN > 0 { LEN * size_of::<T>() } else { sized() };
+        assert!(bytes > 0, "only an enqueue can size a local array of length 0");
+        let (all, offset) = (binder.thread.local, binder.local_offset);
         binder.local_offset += local_stride(bytes);
         assert!(binder.local_offset <= all.bytes, "a local array that the kernel did not declare");
         let region =

@@ -32,6 +32,7 @@ mod mode;
 
 mod checkers;
 mod debugger;
+pub mod enqueue;
 mod error;
 mod explore;
 mod finding;

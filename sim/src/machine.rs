@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::checkers::pool::PoolChecker;
 use crate::checkers::races::MAX_SUBGROUPS;
-use crate::kernel::{Binding, local_stride};
+use crate::enqueue::{DeviceQueue, Family, Member, QueueOptions, Report};
+use crate::kernel::Binding;
 use crate::memory::storage::{Region, Storage};
-use crate::run::monitor::{Audience, MAX_OBSERVERS, Monitor};
+use crate::run::monitor::MAX_OBSERVERS;
 use crate::run::workers::Workers;
-use crate::run::{Launch, interleaved, straight};
+use crate::run::{self, Launch};
 use crate::{
-    Allocator, Allow, Error, Finding, Grid, Kernel, LaunchView, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES, Observer,
-    Options, ParameterKind, Pool, Scheduler, Stats, checkers, debugger,
+    Allocator, Allow, Error, Finding, Grid, Kernel, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES, Observer, Options,
+    ParameterKind, Pool, Scheduler, Stats, checkers, debugger,
 };
 
 /// The longest buffer, in words: 2 GiB, Gen9's largest allocation.
@@ -64,6 +65,11 @@ pub struct Machine {
     /// The variables of the kernel that runs.
     statics: Vec<Storage>,
     printed: Arc<Mutex<Vec<u8>>>,
+    queue: Option<DeviceQueue>,
+    /// Of the latest kernel that enqueues.
+    family: Report,
+    /// Whether an observer has been added to the checkers.
+    is_observed: bool,
 }
 
 impl Machine {
@@ -81,6 +87,9 @@ impl Machine {
             workers: (!options.checked && options.threads > 1).then(|| Workers::new(options.threads)),
             statics: Vec::new(),
             printed: Arc::default(),
+            queue: None,
+            family: Report::default(),
+            is_observed: false,
         }
     }
 
@@ -108,6 +117,7 @@ impl Machine {
     /// Adds an observer of every checked launch from now on.
     pub fn add_observer(&mut self, observer: impl Observer + Send + 'static) {
         self.checkers.push(Box::new(observer));
+        self.is_observed = true;
     }
 
     /// Counts what checked launches do from now on. Returns the counts so far.
@@ -118,6 +128,29 @@ impl Machine {
     /// What kernels have printed since the last call.
     pub fn take_printed(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.printed.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Makes the default device queue, in place of any earlier one.
+    pub fn create_device_queue(&mut self, options: QueueOptions) -> Result<DeviceQueue, Error> {
+        let queue = DeviceQueue::new(self, options)?;
+        self.queue
+            .replace(queue)
+            .iter()
+            .flat_map(DeviceQueue::buffers)
+            .for_each(|buffer| self.release(buffer));
+        Ok(queue)
+    }
+
+    /// The default device queue. If the host has made none, it has the default options.
+    pub fn device_queue(&mut self) -> DeviceQueue {
+        self.queue.unwrap_or_else(|| {
+            self.create_device_queue(QueueOptions::default()).expect("the defaults are valid")
+        })
+    }
+
+    /// What the latest launch of a kernel that [enqueues](Kernel::enqueues) set off.
+    pub fn family(&self) -> &Report {
+        &self.family
     }
 
     /// Has checked launches watch a pool, until one of its buffers is released or its blocks are
@@ -228,7 +261,7 @@ impl Machine {
         &mut self.buffers[buffer.slot].as_mut().expect("just read").1
     }
 
-    /// Runs a kernel to its end. An empty grid does nothing.
+    /// Runs a kernel to its end, and then all that it enqueued. An empty grid does nothing.
     pub fn launch(&mut self, kernel: &Kernel, grid: Grid, args: &[Arg]) -> Result<(), Error> {
         self.launch_observed(kernel, grid, args, &mut [])
     }
@@ -246,6 +279,7 @@ impl Machine {
             return Err(refuse("observers need checked mode".into()));
         }
         check_limits(kernel, &grid).map_err(refuse)?;
+        let queue = kernel.enqueues.then(|| self.device_queue());
         self.catch_up_pools();
         let bindings = self.bind(kernel, args).map_err(refuse)?;
         if grid.group_count() == 0 {
@@ -262,33 +296,57 @@ impl Machine {
             group_items: grid.group_items(),
             subgroups_per_group: grid.group_items().div_ceil(kernel.width),
             printed: self.printed.clone(),
+            member: None,
         };
-        let fatal = match &self.workers {
-            _ if self.options.checked => return self.run_checked(&launch, observers),
-            // A group that waits for another must share a host thread with it.
-            Some(workers) if !kernel.waits => workers.run(launch).err().map(|fault| *fault),
-            _ => run_here(&launch, None, &self.scheduler),
+        let Some(queue) = queue else { return self.run(launch, observers) };
+        // Others expect one launch at a time, so only the checkers can follow an early start.
+        let is_watched =
+            self.is_observed || !observers.is_empty() || !self.pools.is_empty() || self.stats.is_some();
+        let region_of = |buffer| {
+            let bound = launch.bindings.iter().find(|binding| binding.buffer == Some(buffer));
+            bound.map_or_else(|| self.storage_mut(buffer).region(), |binding| binding.region)
         };
-        fatal.map_or(Ok(()), |fault| Err(Error::Findings(vec![fault])))
+        let regions = queue.buffers().map(region_of);
+        let early_starts = !is_watched && self.scheduler().is_free();
+        let member =
+            Family::start(queue, regions, (*kernel, &launch.bindings), self.options.checked, early_starts);
+        let outcome = self.run_family(&Launch { member: Some(member.clone()), ..launch }, &member, observers);
+        self.family = member.family.take_report();
+        outcome
     }
 
-    fn run_checked(&mut self, launch: &Launch, observers: &mut [&mut dyn Observer]) -> Result<(), Error> {
-        let everyone = (self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn Observer))
-            .chain(self.pools.iter_mut().map(|pool| pool as &mut dyn Observer))
-            .chain(self.stats.iter_mut().map(|stats| stats as &mut dyn Observer))
-            .chain(observers.iter_mut().map(|observer| &mut **observer as &mut dyn Observer));
-        let everyone: Vec<_> = everyone.collect();
-        if everyone.len() > MAX_OBSERVERS
-            || launch.grid.group_count() * launch.subgroups_per_group > MAX_SUBGROUPS
-        {
-            let reason = format!(
-                "a checked launch has at most {MAX_SUBGROUPS} subgroups, and {MAX_OBSERVERS} observers and pools"
-            );
-            return Err(Error::Refused { kernel: launch.kernel.name, reason });
+    fn run_family(
+        &mut self,
+        parent: &Launch,
+        member: &Member,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<(), Error> {
+        self.run(parent.clone(), observers)?;
+        loop {
+            let jobs = member.next_jobs(self.scheduler()).map_err(|damage| vec![*damage])?;
+            self.judge(member.family.take_findings())?;
+            if jobs.is_empty() {
+                return Ok(());
+            }
+            for job in &jobs {
+                self.catch_up_pools();
+                member.run_child(parent, job, |child| self.run(child, observers))?;
+            }
         }
-        let audience = Audience::new(LaunchView(launch), everyone);
-        let fatal = run_here(launch, Some(&Monitor::new(&audience)), &self.scheduler);
-        let findings = audience.into_findings();
+    }
+
+    fn run(&mut self, launch: Launch, observers: &mut [&mut dyn Observer]) -> Result<(), Error> {
+        let family = launch.member.as_ref().map(|member| member.family.clone());
+        // A group that waits for another must share a host thread with it.
+        let can_spread = !launch.kernel.waits
+            && launch.grid.group_count() > 1
+            && family.as_ref().is_none_or(|it| !it.is_exposed);
+        let (mut findings, fatal) = match &self.workers {
+            _ if self.options.checked => self.run_checked(&launch, observers)?,
+            Some(workers) if can_spread => (Vec::new(), workers.run(launch).err().map(|fault| *fault)),
+            _ => (Vec::new(), run::here(&launch, None, &self.scheduler)),
+        };
+        findings.extend(family.iter().flat_map(|family| family.take_findings()));
         let Some(fatal) = fatal else { return self.judge(findings) };
         let mut findings =
             if let Err(Error::Findings(findings)) = self.judge(findings) { findings } else { Vec::new() };
@@ -296,6 +354,27 @@ impl Machine {
             findings.push(fatal);
         }
         Err(Error::Findings(findings))
+    }
+
+    fn run_checked(
+        &mut self,
+        launch: &Launch,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<(Vec<Finding>, Option<Finding>), Error> {
+        let everyone = (self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn Observer))
+            .chain(self.pools.iter_mut().map(|pool| pool as &mut dyn Observer))
+            .chain(self.stats.iter_mut().map(|stats| stats as &mut dyn Observer))
+            .chain(observers.iter_mut().map(|observer| &mut **observer as &mut dyn Observer));
+        let everyone: Vec<_> = everyone.collect();
+        if everyone.len() + usize::from(launch.member.is_some()) > MAX_OBSERVERS
+            || launch.grid.group_count() * launch.subgroups_per_group > MAX_SUBGROUPS
+        {
+            let reason = format!(
+                "a checked launch has at most {MAX_SUBGROUPS} subgroups, and {MAX_OBSERVERS} observers and pools"
+            );
+            return Err(Error::Refused { kernel: launch.kernel.name, reason });
+        }
+        Ok(run::observed(launch, everyone.into_iter(), &self.scheduler))
     }
 
     fn bind(&mut self, kernel: &Kernel, args: &[Arg]) -> Result<Vec<Binding>, String> {
@@ -312,47 +391,19 @@ impl Machine {
                 regions.push((buffer, self.storage_mut(buffer).region()));
             }
         }
-        let region_of =
-            |buffer| regions.iter().find(|(known, _)| *known == buffer).map_or(Region::EMPTY, |it| it.1);
-        let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
-        let mut local_end = 0;
+        let region_of = |buffer| regions.iter().find(|(known, _)| *known == buffer).map(|it| it.1);
         self.statics.clear();
-        let bind = |parameter: &crate::Parameter| match parameter.kind {
-            ParameterKind::Local { bytes } => {
-                local_end += local_stride(bytes);
-                Ok(Binding { scalar: (local_end - local_stride(bytes)) as u32, ..nothing })
-            }
-            ParameterKind::Static { bytes, .. } => {
-                let words = bytes.len().div_ceil(4);
-                let storage = self.statics.push_mut(Storage::new(words, self.options.checked));
-                bytemuck::cast_slice_mut(storage.define(0..words))[..bytes.len()].copy_from_slice(bytes);
-                Ok(Binding { region: storage.region(), ..nothing })
-            }
-            kind => match (kind, args.next()) {
-                (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => Ok(Binding { scalar, ..nothing }),
-                (ParameterKind::Scalar, _) => Err(format!("{} must be a scalar", parameter.name)),
-                (_, Some(&Arg::Buffer(buffer))) => {
-                    Ok(Binding { region: region_of(buffer), buffer: Some(buffer), ..nothing })
-                }
-                _ => Err(format!("{} must be a buffer", parameter.name)),
-            },
-        };
-        kernel.parameters().iter().map(bind).collect()
+        kernel.bind(args, region_of, |parameter| {
+            let ParameterKind::Static { bytes, .. } = parameter.kind else { return None };
+            let words = bytes.len().div_ceil(4);
+            let storage = self.statics.push_mut(Storage::new(words, self.options.checked));
+            bytemuck::cast_slice_mut(storage.define(0..words))[..bytes.len()].copy_from_slice(bytes);
+            Some(storage.region())
+        })
     }
 }
 
-/// Runs a launch on the calling thread, and returns the fault that ended it early.
-fn run_here(launch: &Launch, monitor: Option<&Monitor>, scheduler: &RefCell<Scheduler>) -> Option<Finding> {
-    let groups = 0..launch.grid.group_count();
-    let outcome = if launch.needs_turns() || scheduler.borrow().is_free() {
-        interleaved::run(launch, monitor, scheduler, groups)
-    } else {
-        straight::run(launch, monitor, groups)
-    };
-    outcome.err().map(|fault| *fault)
-}
-
-fn check_limits(kernel: &Kernel, grid: &Grid) -> Result<(), String> {
+pub(crate) fn check_limits(kernel: &Kernel, grid: &Grid) -> Result<(), String> {
     let (items, local) = (grid.group_items(), kernel.local_bytes());
     match kernel.group_items {
         Some(required) if required != items => {

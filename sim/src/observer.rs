@@ -51,6 +51,11 @@ impl<'a> LaunchView<'a> {
         &self.0.kernel
     }
 
+    /// Whether another launch enqueued it.
+    pub fn is_child(self) -> bool {
+        self.0.member.as_ref().is_some_and(|member| member.serial > 0)
+    }
+
     /// The range.
     #[inline]
     pub fn grid(self) -> &'a Grid {

@@ -106,7 +106,7 @@ impl Scheduler {
         if let Source::Digits(_, made) = &self.source { made } else { &[] }
     }
 
-    fn arrange<T>(&mut self, items: &mut [T]) {
+    pub(crate) fn arrange<T>(&mut self, items: &mut [T]) {
         if self.strategy() == Some(Strategy::Reversed) {
             return items.reverse();
         }

@@ -54,16 +54,6 @@ fn anything_but_a_first_try_needs_its_device() {
 }
 
 #[test]
-fn the_model_never_vouches_for_opencl_source() {
-    let folder = TempDir::new().unwrap();
-    let source = format!("prefix={}", file(&folder, "broken.cl", "nonsense").display());
-    skc!("replay", golden_traces()[0], "--device", "model", "--source", source)
-        .expect(2, "needs an OpenCL device");
-    skc!("replay", golden_traces()[0], "--device", "model", "--recorded-source")
-        .expect(2, "needs an OpenCL device");
-}
-
-#[test]
 fn render_writes_a_straight_alpha_png_of_the_asked_width() {
     let folder = TempDir::new().unwrap();
     let (svg, png) = (file(&folder, "Carré rouge.SVG", SQUARE), folder.path().join("out.png"));

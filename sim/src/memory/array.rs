@@ -46,7 +46,8 @@ impl<const LEN: usize> Writable for Shared<LEN> {}
 pub type Input<'a, T> = Array<'a, T, ReadOnly>;
 /// `global T*`
 pub type Global<'a, T> = Array<'a, T, ReadWrite>;
-/// `local T[LEN]`, shared by a work-group and undefined when the group starts.
+/// `local T[LEN]`, shared by a work-group and undefined when the group starts. With a length of 0, the
+/// kernel that [enqueues](crate::enqueue::Enqueue::local) this one gives the size.
 pub type Local<'a, T, const LEN: usize> = Array<'a, T, Shared<LEN>>;
 
 /// Elements in global or local memory. A [`Subgroup`](crate::Subgroup) loads and stores them.

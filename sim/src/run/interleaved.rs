@@ -40,6 +40,7 @@ struct Subgroup {
 
 /// Room for one resident work-group.
 struct Slot {
+    group: u32,
     waiting: Vec<(Subgroup, Caller)>,
     unfinished: usize,
     local: Storage,
@@ -72,14 +73,18 @@ pub(crate) fn run(
         Residents { launch, monitor, scheduler, ready: VecDeque::new(), slots: Vec::new(), stalled: 0 };
     for (slot, group) in pending.by_ref().take(capacity).enumerate() {
         let local = Storage::new(launch.kernel.local_storage_words(), monitor.is_some());
-        residents.slots.push(Slot { waiting: Vec::new(), unfinished: 0, local });
+        residents.slots.push(Slot { group, waiting: Vec::new(), unfinished: 0, local });
         residents.admit(slot, group);
     }
     while let Some(slot) = residents
         .run_one_turn()
         .map_err(|fault| residents.explain(*fault, pending.len() * launch.subgroups_per_group as usize))?
     {
-        if residents.slots[slot].unfinished > 0 {
+        let Slot { group, unfinished, .. } = residents.slots[slot];
+        if let Some(member) = &launch.member {
+            member.start_early(launch, (unfinished == 0).then_some(group), scheduler)?;
+        }
+        if unfinished > 0 {
             residents.open_barrier(slot);
         } else if let Some(group) = pending.next() {
             residents.admit(slot, group);
@@ -92,7 +97,7 @@ impl Residents<'_> {
     fn admit(&mut self, slot: usize, group: u32) {
         let Self { launch, monitor, scheduler, .. } = *self;
         let room = &mut self.slots[slot];
-        room.unfinished = launch.subgroups_in(group) as usize;
+        (room.group, room.unfinished) = (group, launch.subgroups_in(group) as usize);
         room.local.undefine(0..room.local.words().len());
         let (local, is_free) = (room.local.region(), scheduler.borrow().is_free());
         for id in 0..launch.subgroups_in(group) {

@@ -3,6 +3,7 @@
 mod access;
 pub(crate) mod atomics;
 mod collectives;
+pub(crate) mod enqueue;
 pub mod interpreted;
 mod rows;
 
