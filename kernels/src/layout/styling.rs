@@ -97,8 +97,8 @@ layout! {
 
     /// The signed area of a pixel that is wound once.
     FULL_AREA: i32 = 2 * super::SUBPIXELS * super::SUBPIXELS;
-    /// The levels of the stack that each lane keeps in private memory. Deeper ones lie in a buffer.
-    NEAR_LEVELS: u32 = 3;
+    /// The levels of the stack that a subgroup keeps to itself. Deeper ones lie in a buffer.
+    NEAR_LEVELS: u32 = 1;
     /// Words that a subgroup takes in one level of that buffer.
     STACK_LEVEL_WORDS: u32 = 4 * super::TILE_WIDTH * super::TILE_HEIGHT;
 }

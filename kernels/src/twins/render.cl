@@ -4,11 +4,11 @@
 #include "skc/layout.h"
 #include "tts.h"
 
-// An edge in the last column spills into one more, which nothing reads.
-#define AREA_WORDS ((TILE_WIDTH + 1) * TILE_HEIGHT)
-// Only an unrolled loop can work on registers. Long ones stay rolled, and work on the shelf.
-#define EACH_COLUMN _Pragma("unroll") for (uint column = 0; column < TILE_WIDTH; column++)
-#define EACH_COLUMN_IN_TURN _Pragma("unroll 1") for (uint column = 0; column < TILE_WIDTH; column++)
+#define TILE_PIXELS (TILE_WIDTH * TILE_HEIGHT)
+// Unrolled, these loops' addresses would take more registers than Gen9 has.
+#define EACH_COLUMN _Pragma("unroll 1") for (uint column = 0; column < TILE_WIDTH; column++)
+// In such a loop, the lane's pixel in a local array.
+#define OWN (column * TILE_HEIGHT + sg.lane)
 
 typedef struct {
     global const uint *layers;
@@ -38,11 +38,10 @@ typedef struct {
 SKC_INLINE uint group_word(Args args, uint group, uint word) { return args.groups[group * GROUP_WORDS + word]; }
 
 // Each turn of the loop leaves a group, enters one or paints a layer, and runs that one's commands.
-SKC_INLINE void render_tile(Subgroup sg, Args args, uint x, uint y) {
+SKC_INLINE void render_tile(Subgroup sg, Args args, Shelf shelf, uint x, uint y) {
     Keys keys = first_keys(args, x, y);
     Painter painter;
-    Shelf shelf;
-    start_painting(&painter, &shelf, x * TILE_WIDTH, y * TILE_HEIGHT);
+    start_painting(sg, &painter, shelf, x * TILE_WIDTH, y * TILE_HEIGHT);
 
     uint layer = next_layer(args, &keys), group = ROOT_GROUP;
     while (group != NONE) {
@@ -65,13 +64,13 @@ SKC_INLINE void render_tile(Subgroup sg, Args args, uint x, uint y) {
                 group = inner;
             }
         }
-        Next next = run_commands(sg, args, &painter, &shelf, area, list);
+        Next next = run_commands(sg, args, &painter, shelf, area, list);
         if (next == LEAVE_GROUPS)
             layer = NONE;
         if (next == FINISH)
             group = NONE;
     }
-    store_pixels(sg, args, &painter);
+    store_pixels(sg, args, &painter, shelf);
 }
 
 // The launch paints `tiles`, in rows of `columns` from (`left`, `top`); each subgroup a `run` of them.
@@ -81,10 +80,12 @@ SKC_KERNEL skc_kernel_render(global const uint *layers, global const uint *group
                              uint width, uint height, uint first_row, uint left, uint top, uint columns, uint tiles,
                              uint run SKC_PINS) {
     SKC_BEGIN(sg);
-    SKC_LOCAL(int, edges, AREA_WORDS);
+    SKC_LOCAL(int, edges, TILE_PIXELS);
+    SKC_LOCAL(float, planes, SHELF_PLANES * TILE_PIXELS);
+    Shelf shelf = shelf_in(planes);
     Args args = {layers,       groups, commands, ttcks,  tile_starts, pages, bp_elems, stack,
                  stack_levels, pixels, width,    height, first_row,   edges};
     uint first = sg.index * run;
     for (uint tile = first; tile < min(first + run, tiles); tile++)
-        render_tile(sg, args, left + tile % max(columns, 1u), top + tile / max(columns, 1u));
+        render_tile(sg, args, shelf, left + tile % max(columns, 1u), top + tile / max(columns, 1u));
 }

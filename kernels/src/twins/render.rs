@@ -19,8 +19,7 @@ use pixels::store_pixels;
 pub const KERNEL: Kernel = kernel!(render, Args, width = 16, group = 16);
 
 const COLUMNS: usize = TILE_WIDTH as usize;
-/// An edge in the last column spills into one more, which nothing reads.
-const AREA_WORDS: usize = (COLUMNS + 1) * TILE_HEIGHT as usize;
+const TILE_PIXELS: usize = COLUMNS * TILE_HEIGHT as usize;
 
 arguments! {
     struct Args {
@@ -42,7 +41,7 @@ arguments! {
         columns: u32,
         tiles: u32,
         run: u32,
-        edges: Local<i32, AREA_WORDS>,
+        edges: Local<i32, TILE_PIXELS>,
     }
 }
 

@@ -57,7 +57,7 @@ SKC_INLINE void add_edges(Subgroup sg, Args args, uint id) {
     int left = 2 * (x & (SUBPIXELS - 1)) + get(tts, TTS_SX);
     int share = spill == 0 ? 2 * SUBPIXELS - left : left;
     uint column = (x >> SUBPIXEL_BITS) + spill;
-    if (tts != NONE)
+    if (tts != NONE && column < TILE_WIDTH)
         atomic_add(args.edges + column * TILE_HEIGHT + tts_row(tts), tts_dy(tts) * share);
 }
 
@@ -66,8 +66,7 @@ SKC_INLINE Area gather_area(Subgroup sg, Args args, Keys *keys, uint *layer) {
     Area area = {0, false};
     uint own = *layer;
     if (!keys->edges_are_clear)
-        for (uint column = 0; column <= TILE_WIDTH; column++)
-            args.edges[column * TILE_HEIGHT + sg.lane] = 0;
+        EACH_COLUMN args.edges[OWN] = 0;
     sg_barrier(sg);
     while (*layer == own) {
         uint id = get(keys->low, KEY_ID);

@@ -77,7 +77,11 @@ fn add_edges<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: u32) {
     let left = (2 * (x & (SUBPIXELS as u32 - 1)) + TTS_SX.get(tts)).bitcast::<i32>();
     let share = spill.eq(0).select(2 * SUBPIXELS - left, left);
     let column = (x >> SUBPIXEL_BITS as u32) + spill;
-    sg.when(tts.ne(NONE)).atomic_add(args.edges, column * TILE_HEIGHT + tts_row(tts), tts_dy(tts) * share);
+    sg.when(tts.ne(NONE) & column.lt(TILE_WIDTH)).atomic_add(
+        args.edges,
+        column * TILE_HEIGHT + tts_row(tts),
+        tts_dy(tts) * share,
+    );
 }
 
 /// Takes all the keys of `layer`, which then becomes the following one.
@@ -85,7 +89,7 @@ fn add_edges<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: u32) {
 pub fn gather_area<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys, layer: &mut u32) -> Area<M> {
     let (mut area, own) = (no_area(sg), *layer);
     if !keys.edges_are_clear {
-        sg.store_rows(args.edges, 0, [sg.splat(0); COLUMNS + 1]);
+        sg.store_rows(args.edges, 0, [sg.splat(0); COLUMNS]);
     }
     sg.barrier();
     while *layer == own {

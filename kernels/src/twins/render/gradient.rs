@@ -69,7 +69,8 @@ fn interval_start<M: Mode>(sg: Subgroup<M, 16>, args: Args, ramp: u32, interval:
     sg.load_uniform(args.commands.cast(), ramp + interval * INTERVAL_WORDS + INTERVAL_START)
 }
 
-/// Visits only the intervals that the tile spans.
+/// Each pixel takes the last interval that starts at or before its place. The twin searches lane by
+/// lane; this visits the intervals that the tile spans, which spares the gathers.
 #[inline(always)]
 fn look_up<M: Mode>(
     sg: Subgroup<M, 16>,

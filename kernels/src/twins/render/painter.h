@@ -3,10 +3,7 @@
 // A pixel is premultiplied red, green and blue, then transmittance.
 #define CLEAR_PIXEL (float4)(0.0f, 0.0f, 0.0f, 1.0f)
 
-// What every layer needs. It stays in registers.
 typedef struct {
-    float4 pixels[TILE_WIDTH];
-    float cover[TILE_WIDTH];
     // Premultiplied red, green, blue and alpha, unless the paint is shaded.
     float4 paint;
     bool is_shaded;
@@ -18,37 +15,48 @@ typedef struct {
     uint top;
 } Painter;
 
-// The rest, for which Gen9 has no registers left.
+// What differs from pixel to pixel: far more than Gen9's registers hold. A plane has a word for each
+// pixel, and a colour takes four planes. No lane touches another's words.
 typedef struct {
-    float accumulator[TILE_WIDTH];
-    float mask[TILE_WIDTH];
-    // The paint, if it is shaded: different from pixel to pixel.
-    float4 shades[TILE_WIDTH];
-    float4 saved[NEAR_LEVELS][TILE_WIDTH];
-    // Where the pixels lie on a gradient's ramp.
-    float places[TILE_WIDTH];
-    // Copies of the registers, for a rolled loop.
-    float cover[TILE_WIDTH];
-    float4 pixels[TILE_WIDTH];
+    local float *cover;
+    local float *accumulator;
+    local float *mask;
+    local float *pixels;
+    // The paint, if it is shaded.
+    local float *shades;
+    local float *saved;
 } Shelf;
 
-SKC_INLINE void start_painting(Painter *painter, Shelf *shelf, uint left, uint top) {
+#define SHELF_PLANES (11 + 4 * NEAR_LEVELS)
+
+SKC_INLINE Shelf shelf_in(local float *planes) {
+    Shelf shelf = {planes, planes + TILE_PIXELS, planes + 2 * TILE_PIXELS, planes + 3 * TILE_PIXELS,
+                   planes + 7 * TILE_PIXELS, planes + 11 * TILE_PIXELS};
+    return shelf;
+}
+
+SKC_INLINE float4 color_at(local float *planes, uint at) {
+    return (float4)(planes[at], planes[at + TILE_PIXELS], planes[at + 2 * TILE_PIXELS], planes[at + 3 * TILE_PIXELS]);
+}
+
+SKC_INLINE void set_color(local float *planes, uint at, float4 color) {
+    planes[at] = color.x, planes[at + TILE_PIXELS] = color.y;
+    planes[at + 2 * TILE_PIXELS] = color.z, planes[at + 3 * TILE_PIXELS] = color.w;
+}
+
+SKC_INLINE void start_painting(Subgroup sg, Painter *painter, Shelf shelf, uint left, uint top) {
     EACH_COLUMN {
-        painter->pixels[column] = CLEAR_PIXEL;
-        painter->cover[column] = shelf->accumulator[column] = shelf->mask[column] = 0.0f;
+        set_color(shelf.pixels, OWN, CLEAR_PIXEL);
+        shelf.cover[OWN] = shelf.accumulator[OWN] = shelf.mask[OWN] = 0.0f;
     }
-    painter->paint = 0.0f;
-    painter->is_shaded = false;
-    painter->is_flat = true;
-    painter->depth = 0;
-    painter->left = left;
-    painter->top = top;
+    Painter start = {(float4)(0.0f), false, true, 0, left, top};
+    *painter = start;
 }
 
 // Puts the paint on the shelf, if it is not there yet.
-SKC_INLINE void shade(Painter *painter, Shelf *shelf) {
+SKC_INLINE void shade(Subgroup sg, Painter *painter, Shelf shelf) {
     if (!painter->is_shaded)
-        EACH_COLUMN shelf->shades[column] = painter->paint;
+        EACH_COLUMN set_color(shelf.shades, OWN, painter->paint);
     painter->is_shaded = true;
 }
 

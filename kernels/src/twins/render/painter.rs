@@ -1,4 +1,5 @@
-//! What a lane keeps for its row of pixels.
+//! What a lane keeps for its row of pixels. Gen9 has too few registers for the rows, so the twin has
+//! them in local memory; as no lane touches another's, here they are plain values.
 
 use skc_sim::{F32, Mode, Subgroup};
 
@@ -11,7 +12,7 @@ pub type Pixel<M> = [F32<M, 16>; 4];
 pub type Color<M> = [F32<M, 16>; 4];
 pub type Row<T> = [T; COLUMNS];
 
-/// What every layer needs. It stays in registers.
+/// What every layer needs.
 pub struct Painter<M: Mode> {
     pub pixels: Row<Pixel<M>>,
     pub cover: Row<F32<M, 16>>,
@@ -25,7 +26,7 @@ pub struct Painter<M: Mode> {
     pub top: u32,
 }
 
-/// The rest, for which Gen9 has no registers left.
+/// What only some layers need.
 pub struct Shelf<M: Mode> {
     pub accumulator: Row<F32<M, 16>>,
     pub mask: Row<F32<M, 16>>,

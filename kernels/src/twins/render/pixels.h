@@ -11,16 +11,23 @@ SKC_INLINE uint to_rgba(float4 pixel) {
     return alpha_byte == 0 ? 0 : rgba;
 }
 
-SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter) {
-    uint rgba[TILE_WIDTH];
-    EACH_COLUMN rgba[column] = column > 0 && painter->is_flat ? rgba[0] : to_rgba(painter->pixels[column]);
-    uint left = painter->left, y = sg.lane + painter->top;
+// The plane of edges is free by now, and holds the finished pixels.
+SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter, Shelf shelf) {
+    uint left = painter->left, y = sg.lane + painter->top, rgba = 0;
     if (y >= args.height)
         return;
+    local uint *done = (local uint *)args.edges;
+    EACH_COLUMN {
+        if (column == 0 || !painter->is_flat)
+            rgba = to_rgba(color_at(shelf.pixels, OWN));
+        done[OWN] = rgba;
+    }
     global uint *first = args.pixels + ((y - args.first_row) * args.width + left);
     if (left + TILE_WIDTH <= args.width) {
-        vstore8((uint8)(rgba[0], rgba[1], rgba[2], rgba[3], rgba[4], rgba[5], rgba[6], rgba[7]), 0, first);
+        local uint *own = done + sg.lane;
+        vstore8((uint8)(own[0], own[TILE_HEIGHT], own[2 * TILE_HEIGHT], own[3 * TILE_HEIGHT], own[4 * TILE_HEIGHT],
+                        own[5 * TILE_HEIGHT], own[6 * TILE_HEIGHT], own[7 * TILE_HEIGHT]), 0, first);
     } else {
-        EACH_COLUMN if (left + column < args.width) first[column] = rgba[column];
+        EACH_COLUMN if (left + column < args.width) first[column] = done[OWN];
     }
 }

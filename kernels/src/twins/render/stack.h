@@ -5,35 +5,31 @@ SKC_INLINE uint far_word(Subgroup sg, Args args, Painter *painter, uint column) 
     return (sg.index * args.stack_levels + painter->depth - NEAR_LEVELS) * STACK_LEVEL_WORDS + 4 * column * TILE_HEIGHT;
 }
 
-SKC_INLINE void push(Subgroup sg, Args args, Painter *painter, Shelf *shelf) {
-    if (painter->depth < NEAR_LEVELS) {
-        EACH_COLUMN shelf->saved[painter->depth][column] = painter->pixels[column];
-    } else {
-        EACH_COLUMN {
-            global float *saved = args.stack + (far_word(sg, args, painter, column) + sg.lane);
-            saved[0] = painter->pixels[column].x;
-            saved[TILE_HEIGHT] = painter->pixels[column].y;
-            saved[2 * TILE_HEIGHT] = painter->pixels[column].z;
-            saved[3 * TILE_HEIGHT] = painter->pixels[column].w;
+SKC_INLINE void push(Subgroup sg, Args args, Painter *painter, Shelf shelf) {
+    EACH_COLUMN {
+        float4 pixel = color_at(shelf.pixels, OWN);
+        if (painter->depth < NEAR_LEVELS) {
+            set_color(shelf.saved, 4 * painter->depth * TILE_PIXELS + OWN, pixel);
+        } else {
+            global float *far = args.stack + (far_word(sg, args, painter, column) + sg.lane);
+            far[0] = pixel.x, far[TILE_HEIGHT] = pixel.y, far[2 * TILE_HEIGHT] = pixel.z, far[3 * TILE_HEIGHT] = pixel.w;
         }
+        set_color(shelf.pixels, OWN, CLEAR_PIXEL);
     }
-    EACH_COLUMN painter->pixels[column] = CLEAR_PIXEL;
     painter->depth += 1;
 }
 
-SKC_INLINE void pop(Subgroup sg, Args args, Painter *painter, Shelf *shelf, float opacity) {
-    EACH_COLUMN {
-        shelf->shades[column] = color_of(painter->pixels[column]);
-        painter->cover[column] = opacity;
-    }
+SKC_INLINE void pop(Subgroup sg, Args args, Painter *painter, Shelf shelf, float opacity) {
     painter->is_shaded = true;
     painter->depth -= 1;
-    if (painter->depth < NEAR_LEVELS) {
-        EACH_COLUMN painter->pixels[column] = shelf->saved[painter->depth][column];
-    } else {
-        EACH_COLUMN {
-            global float *saved = args.stack + (far_word(sg, args, painter, column) + sg.lane);
-            painter->pixels[column] = (float4)(saved[0], saved[TILE_HEIGHT], saved[2 * TILE_HEIGHT], saved[3 * TILE_HEIGHT]);
+    EACH_COLUMN {
+        set_color(shelf.shades, OWN, color_of(color_at(shelf.pixels, OWN)));
+        shelf.cover[OWN] = opacity;
+        if (painter->depth < NEAR_LEVELS) {
+            set_color(shelf.pixels, OWN, color_at(shelf.saved, 4 * painter->depth * TILE_PIXELS + OWN));
+        } else {
+            global float *far = args.stack + (far_word(sg, args, painter, column) + sg.lane);
+            set_color(shelf.pixels, OWN, (float4)(far[0], far[TILE_HEIGHT], far[2 * TILE_HEIGHT], far[3 * TILE_HEIGHT]));
         }
     }
 }
