@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// Subgroups take runs of tiles long enough to keep the stack's buffer within this: 16 MiB.
 const STACK_WORDS: u32 = 1 << 22;
 /// More subgroups than this gain nothing on any device.
-const MOST_SUBGROUPS: u32 = 1 << 15;
+const MOST_SUBGROUPS: u32 = 1 << 13;
 
 /// What all of one render's launches share.
 struct Job<'a> {

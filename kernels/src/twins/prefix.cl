@@ -51,12 +51,26 @@ SKC_INLINE void append(Subgroup sg, Args args, Chain *chain, uint low, uint high
     }
 }
 
+SKC_INLINE int own_share(Subgroup sg, uint row, int dy) { return row % 8 == sg.lane ? dy * (1 << (row & 8) * 2) : 0; }
+
+// Adds a subblock's dy to the lane's two rows, 8 apart. On the way the two share a word.
+SKC_INLINE void add_rows(Subgroup sg, int2 *sums, global const uint *subblock) {
+    int both = 0;
+#pragma unroll
+    for (uint piece = 0; piece < SUBBLOCK_WORDS; piece++) {
+        uint tts = subblock[piece];
+        if (tts != NONE)
+            both += own_share(sg, tts_row(tts), tts_dy(tts));
+    }
+    int upper = (short)both;
+    *sums += (int2)(upper, (both - upper) >> 16);
+}
+
 // These are the original's arguments, of which it too leaves three unused.
 SKC_KERNEL skc_kernel_prefix(global const uint *bp_atomics, global const uint *bp_ids, global uint *bp_elems,
                              uint bp_mask, global const uint2 *rks, global const uint *map, global const uint *metas,
                              uint count SKC_PINS) {
     SKC_BEGIN(sg);
-    SKC_LOCAL(int, sums, 16);
     Args args = {bp_ids, bp_elems, bp_mask};
     uint meta = meta_of(sg.index);
     uint blocks = metas[meta + META_BLOCKS], next_key = metas[meta + META_OFFSET];
@@ -68,6 +82,7 @@ SKC_KERNEL skc_kernel_prefix(global const uint *bp_atomics, global const uint *b
     Chain chain = {reads, head, RASTER_HEADER_SLOTS, low, high, keys};
 
     uint previous = NONE, ttpb = 0;
+    int2 sums = 0;
     while (chain.keys_left > 0) {
         uint2 key = rks[next_key];
         // At least half of the keys left are TTRKs, so this one is the raster's own.
@@ -75,17 +90,15 @@ SKC_KERNEL skc_kernel_prefix(global const uint *bp_atomics, global const uint *b
         prefetch(bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
         next_key += 1;
         uint id = get(key.lo, KEY_ID), tile = key.hi << shift_of(TTXK_X);
-        uint tts = bp_elems[id * SUBBLOCK_WORDS + sg.lane];
 
         if (previous == NONE || get(tile, TTXK_Y) != get(previous, TTXK_Y)) {
-            sums[sg.lane] = 0;
-            sums[8 + sg.lane] = 0;
+            sums = 0;
         } else if (tile != previous) {
             if (ttpb % BLOCK_SUBBLOCKS == 0)
                 ttpb = next_block(args, &chain.reads);
             uint first = ttpb * SUBBLOCK_WORDS;
-            bp_elems[first + sg.lane] = sums[sg.lane];
-            bp_elems[first + 8 + sg.lane] = sums[8 + sg.lane];
+            bp_elems[first + sg.lane] = sums.x;
+            bp_elems[first + 8 + sg.lane] = sums.y;
             uint start = previous + put(1, TTXK_X);
             uint span = get(tile - start, TTXK_X);
             uint low = ttpb | put(1, TTXK_PREFIX) | put(span, TTPK_SPAN_LOW);
@@ -94,11 +107,7 @@ SKC_KERNEL skc_kernel_prefix(global const uint *bp_atomics, global const uint *b
         }
         append(sg, args, &chain, id, tile);
         previous = tile;
-
-        sg_barrier(sg);
-        if (tts != NONE)
-            atomic_add(sums + tts_row(tts), tts_dy(tts));
-        sg_barrier(sg);
+        add_rows(sg, &sums, bp_elems + id * SUBBLOCK_WORDS);
     }
     while (chain.slot < RASTER_LINK_SLOT + 1) {
         chain.slot = chain.slot / 8 * 8 + 8;

@@ -1,7 +1,7 @@
 //! Building a raster from its sorted TTRKs: a TTSK for each, and before each further tile of a row a
 //! TTPK whose TTPB holds the sum of dy to its left.
 
-use skc_sim::{Global, Input, Kernel, Local, Mode, Subgroup, U32, arguments, kernel};
+use skc_sim::{Global, I32, Input, Kernel, Mode, Subgroup, U32, arguments, kernel};
 
 use super::meta::{meta_of, meta_reads_of};
 use super::tts::{tts_dy, tts_row};
@@ -21,7 +21,6 @@ arguments! {
         map: Input<u32>,
         metas: Input<u32>,
         count: u32,
-        sums: Local<i32, 16>,
     }
 }
 
@@ -68,6 +67,19 @@ fn append<M: Mode>(sg: Subgroup<M>, args: Args, chain: &mut Chain<M>, low: u32, 
     }
 }
 
+/// Adds a subblock's dy to the lane's two rows, 8 apart. On the way the two share a word.
+#[inline(always)]
+fn add_rows<M: Mode>(sg: Subgroup<M>, sums: &mut [I32<M>; 2], tts: U32<M>) {
+    let (row, dy) = (tts_row(tts), tts.eq(NONE).select(0, tts_dy(tts)));
+    let (owner, shifted) = (row & 7, dy << ((row & 8) * 2).bitcast::<i32>());
+    let mut both = sg.splat(0);
+    for piece in 0..SUBBLOCK_WORDS {
+        both += sg.shuffle(owner, piece).eq(sg.lane()).select(sg.shuffle(shifted, piece), 0);
+    }
+    let upper = both << 16 >> 16;
+    *sums = [sums[0] + upper, sums[1] + ((both - upper) >> 16)];
+}
+
 #[inline(always)]
 fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
     let meta = meta_of(sg.index());
@@ -83,7 +95,7 @@ fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
     let high = sg.lane().eq(0).select(next_key, sg.lane().eq(1).select(keys, NONE));
     let mut chain = Chain { reads, node: head, slot: RASTER_HEADER_SLOTS, low, high, keys_left: keys };
 
-    let (mut previous, mut ttpb) = (NONE, 0);
+    let (mut previous, mut ttpb, mut sums) = (NONE, 0, [sg.splat(0); 2]);
     while chain.keys_left > 0 {
         let key = sg.load_uniform(args.rks, next_key);
         // At least half of the keys left are TTRKs, so this one is the raster's own.
@@ -94,13 +106,12 @@ fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
         let tts = sg.load_row(args.bp_elems, id * SUBBLOCK_WORDS);
 
         if previous == NONE || TTXK_Y.get(tile) != TTXK_Y.get(previous) {
-            sg.store_rows(args.sums, 0, [sg.splat(0); 2]);
+            sums = [sg.splat(0); 2];
         } else if tile != previous {
             if ttpb % BLOCK_SUBBLOCKS == 0 {
                 ttpb = next_block(sg, args, &mut chain.reads);
             }
-            let sums: [_; 2] = sg.load_rows(args.sums.cast::<u32>(), 0);
-            sg.store_rows(args.bp_elems, ttpb.wrapping_mul(SUBBLOCK_WORDS), sums);
+            sg.store_rows(args.bp_elems.cast(), ttpb.wrapping_mul(SUBBLOCK_WORDS), sums);
             let start = previous.wrapping_add(TTXK_X.put(1));
             let span = TTXK_X.get(tile.wrapping_sub(start));
             let low = ttpb | TTXK_PREFIX.put(1) | TTPK_SPAN_LOW.put(span);
@@ -109,10 +120,7 @@ fn prefix<M: Mode>(sg: Subgroup<M>, args: Args) {
         }
         append(sg, args, &mut chain, id, tile);
         previous = tile;
-
-        sg.barrier();
-        sg.when(tts.ne(NONE)).atomic_add(args.sums, tts_row(tts), tts_dy(tts));
-        sg.barrier();
+        add_rows(sg, &mut sums, tts);
     }
     while chain.slot < RASTER_LINK_SLOT + 1 {
         chain.slot = chain.slot / 8 * 8 + 8;

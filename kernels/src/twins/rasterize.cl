@@ -1,5 +1,6 @@
 // Turning a batch of segments into subblocks of TTS, each with a key: the segments are flattened to
-// lines, which are clipped, cut at pixel borders and packed by tile.
+// lines, which are clipped, cut at pixel borders and packed by tile. A batch fills only half of the
+// lanes, but its lines and pieces, which are most of the work, fill them all.
 
 #include "skc/subgroups.h"
 #include "skc/layout.h"
@@ -17,6 +18,8 @@ typedef struct {
     global const uint2 *cmds;
     local uint *staged;
     local uint *tiles;
+    local float4 *curves;
+    local int4 *edges;
 } Args;
 
 #include "rasterize/segments.h"
@@ -34,18 +37,22 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
         return;
     Curves curves = load_curves(sg, args, entry, fill);
     float4 clip = load_clip(args, fill);
+    uint count = tag == TAG_LINE || is_beyond(curves, clip) ? 1 : line_count(curves);
+    put_aside(sg, args, curves, count);
     Packer packer = start_packing(sg, args, fill);
 
-    uint count = tag == TAG_LINE || is_beyond(curves, clip) ? 1 : line_count(curves);
-    Expansion lines = expand(sg, count);
-    for (uint first_line = 0; first_line < lines.total; first_line += 8) {
-        float4 line = tag == TAG_LINE ? curves.chord : flatten(sg, curves, count, lines, first_line);
+    Expansion lines = expand(sg, sg.lane < SUBBLOCK_WORDS ? count : 0);
+    for (uint first_line = 0; first_line < lines.total; first_line += 16) {
+        float4 line = tag == TAG_LINE ? own_chord(sg, args) : flatten(sg, args, lines, first_line);
         uint parts = sg_any(sg, is_cut_by(line, clip)) ? 3 : 1;
+        sg_barrier(sg);
+        clip_line(args.edges + sg.lane, line, clip, parts);
+        sg_barrier(sg);
         for (uint part = 0; part < parts; part++) {
-            int4 edge = clip_part(line, clip, part, parts);
-            Expansion pieces = expand(sg, piece_count(edge));
-            for (uint first_piece = 0; first_piece < pieces.total; first_piece += 8) {
-                Piece piece = piece_of(sg, edge, items(sg, pieces, first_piece));
+            local int4 *edges = args.edges + 16 * part;
+            Expansion pieces = expand(sg, piece_count(edges[sg.lane]));
+            for (uint first_piece = 0; first_piece < pieces.total; first_piece += 16) {
+                Piece piece = piece_of(edges, items(sg, pieces, first_piece));
                 pack(sg, args, &packer, piece);
             }
         }
@@ -60,9 +67,12 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
                     global uint2 *ttrks, uint capacity, global const uint *fills,                              \
                     global const uint2 *cmds SKC_PINS) {                                                       \
         SKC_BEGIN(sg);                                                                                         \
-        SKC_LOCAL(uint, staged, 128);                                                                          \
-        SKC_LOCAL(uint, tiles, 16);                                                                            \
-        Args args = {counters, bp_elems, bp_ids, bp_mask, ttrks, capacity, fills, cmds, staged, tiles};        \
+        SKC_LOCAL(uint, staged, 256);                                                                          \
+        SKC_LOCAL(uint, tiles, 32);                                                                            \
+        SKC_LOCAL(float4, curves, 5 * SUBBLOCK_WORDS);                                                         \
+        SKC_LOCAL(int4, edges, 3 * 16);                                                                        \
+        Args args = {counters, bp_elems, bp_ids, bp_mask, ttrks, capacity,                                     \
+                     fills,    cmds,     staged, tiles,   curves, edges};                                      \
         rasterize(sg, args, only);                                                                             \
     }
 

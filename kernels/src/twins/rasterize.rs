@@ -1,5 +1,8 @@
 //! Turning a batch of segments into subblocks of TTS, each with a key: the segments are flattened to
-//! lines, which are clipped, cut at pixel borders and packed by tile.
+//! lines, which are clipped, cut at pixel borders and packed by tile. A batch fills only half of the
+//! lanes, but its lines and pieces, which are most of the work, fill them all.
+//!
+//! Where this shuffles curves and edges, the twin passes them through local memory, to spare Gen9's registers.
 
 mod clip;
 mod cut;
@@ -11,13 +14,13 @@ use skc_sim::{Global, Input, Kernel, Local, Mode, Subgroup, arguments, kernel};
 
 use super::expansion::{expand, items};
 use crate::layout::*;
-use clip::{clip_part, is_beyond, is_cut_by, load_clip};
+use clip::{clip_line, is_beyond, is_cut_by, load_clip};
 use cut::{piece_count, piece_of};
 use flatten::{flatten, line_count};
 use pack::{finish_packing, pack, start_packing};
 use segments::load_curves;
 
-const BODY: Kernel = kernel!(rasterize, Args, width = 8, group = 8);
+const BODY: Kernel = kernel!(rasterize, Args, width = 16, group = 16);
 pub const ALL: Kernel = BODY.variant("rasterize_all", NONE);
 pub const LINES: Kernel = BODY.variant("rasterize_lines", TAG_LINE);
 pub const QUADS: Kernel = BODY.variant("rasterize_quads", TAG_QUAD);
@@ -35,14 +38,14 @@ arguments! {
         capacity: u32,
         fills: Input<u32>,
         cmds: Input<u64>,
-        staged: Local<u32, 128>,
-        tiles: Local<u32, 16>,
+        staged: Local<u32, 256>,
+        tiles: Local<u32, 32>,
     }
 }
 
 /// Runs one command, unless `only` names another type than its batch has.
 #[inline(always)]
-fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args) {
+fn rasterize<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     let only = sg.constant();
     let command = sg.load_uniform(args.cmds, sg.index());
     let (entry, fill) = (command as u32, ((command >> 32) as u32).wrapping_mul(FILL_WORDS));
@@ -52,18 +55,19 @@ fn rasterize<M: Mode>(sg: Subgroup<M>, args: Args) {
     }
     let curves = load_curves(sg, args, entry, fill);
     let clip = load_clip(sg, args, fill);
-    let mut packer = start_packing(sg, args, fill);
-
     let count =
         if tag == TAG_LINE { sg.splat(1) } else { is_beyond(sg, curves, clip).select(1, line_count(curves)) };
-    let lines = expand(sg, count);
-    for first_line in (0..lines.total).step_by(8) {
+    let mut packer = start_packing(sg, args, fill);
+
+    let lines = expand(sg, sg.lane().lt(SUBBLOCK_WORDS).select(count, 0));
+    let mut edges = [[sg.splat(0); 4]; 3];
+    for first_line in (0..lines.total).step_by(16) {
         let line = if tag == TAG_LINE { curves.chord } else { flatten(sg, curves, count, lines, first_line) };
         let parts = if sg.any(is_cut_by(line, clip)) { 3 } else { 1 };
-        for part in 0..parts {
-            let edge = clip_part(line, clip, part, parts);
+        clip_line(&mut edges, line, clip, parts);
+        for &edge in &edges[..parts] {
             let pieces = expand(sg, piece_count(edge));
-            for first_piece in (0..pieces.total).step_by(8) {
+            for first_piece in (0..pieces.total).step_by(16) {
                 let piece = piece_of(sg, edge, items(sg, pieces, first_piece));
                 pack(sg, args, &mut packer, piece);
             }

@@ -25,24 +25,27 @@ SKC_INLINE float intercept(float4 line, float at) {
     return clamped(v + (at - u) / (u1 - u0) * (v1 - v0), lesser(v0, v1), greater(v0, v1));
 }
 
-// One of the `parts` that a line becomes, in whole subpixels. With one part, the line must not be
-// cut by the clip.
-SKC_INLINE int4 clip_part(float4 line, float4 clip, uint part, uint parts) {
+SKC_INLINE int4 rounded(float x0, float y0, float x1, float y1) { return convert_int4(rint((float4)(x0, y0, x1, y1))); }
+
+// Puts the `parts` that a line becomes in the lane's edges, in whole subpixels. With one part, the line
+// must not be cut by the clip.
+SKC_INLINE void clip_line(local int4 *edges, float4 line, float4 clip, uint parts) {
     float x0 = line.x, y0 = line.y, x1 = line.z, y1 = line.w;
     float left = clip.x, top = clip.y, right = clip.z, bottom = clip.w;
     float start_y = clamped(y0, top, bottom), end_y = clamped(y1, top, bottom);
-    if (parts == 1)
-        return convert_int4(rint((float4)(clamped(x0, left, right), start_y, clamped(x1, left, right), end_y)));
+    if (parts == 1) {
+        edges[0] = rounded(clamped(x0, left, right), start_y, clamped(x1, left, right), end_y);
+        return;
+    }
     float start_x = start_y == y0 ? x0 : intercept(line.yxwz, start_y);
     float end_x = end_y == y1 ? x1 : intercept(line.yxwz, end_y);
     float enter_x = clamped(start_x, left, right), leave_x = clamped(end_x, left, right);
     float low = lesser(start_y, end_y), high = greater(start_y, end_y);
     float enter_y = enter_x == start_x ? start_y : clamped(intercept(line, enter_x), low, high);
     float leave_y = leave_x == end_x ? end_y : clamped(intercept(line, leave_x), low, high);
-    float4 edge = part == 0   ? (float4)(enter_x, start_y, enter_x, enter_y)
-                  : part == 1 ? (float4)(enter_x, enter_y, leave_x, leave_y)
-                              : (float4)(leave_x, leave_y, leave_x, end_y);
-    return convert_int4(rint(edge));
+    edges[0] = rounded(enter_x, start_y, enter_x, enter_y);
+    edges[16] = rounded(enter_x, enter_y, leave_x, leave_y);
+    edges[32] = rounded(leave_x, leave_y, leave_x, end_y);
 }
 
 // Whether a curve lies wholly beyond one side of the clip. Its chord then has the same effect.

@@ -64,8 +64,8 @@ SKC_INLINE Piece encode(int2 start, int2 end, bool valid) {
     return piece;
 }
 
-SKC_INLINE Piece piece_of(Subgroup sg, int4 edge, Items item) {
-    edge = as_int4(sg_shuffle4(sg, as_uint4(edge), item.source));
+SKC_INLINE Piece piece_of(local int4 *edges, Items item) {
+    int4 edge = edges[item.source];
     int x0 = edge.x, y0 = edge.y, x1 = edge.z, y1 = edge.w;
     bool steep = abs(y1 - y0) > abs(x1 - x0);
     Axis u = axis(steep ? y0 : x0, steep ? y1 : x1);

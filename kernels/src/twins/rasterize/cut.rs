@@ -10,24 +10,24 @@ use crate::twins::expansion::Items;
 
 /// The part of an edge within one pixel.
 pub struct Piece<M: Mode> {
-    pub tts: U32<M>,
+    pub tts: U32<M, 16>,
     /// Its tile, as in a TTRK's high word.
-    pub tile: U32<M>,
+    pub tile: U32<M, 16>,
     /// Whether it has any height, and so any effect.
-    pub counts: Mask<M>,
+    pub counts: Mask<M, 16>,
 }
 
 /// One axis of a mirrored edge.
 #[derive(Clone, Copy)]
 struct Axis<M: Mode> {
-    start: I32<M>,
-    length: I32<M>,
+    start: I32<M, 16>,
+    length: I32<M, 16>,
     /// The pixel borders strictly between the ends.
-    borders: I32<M>,
+    borders: I32<M, 16>,
 }
 
 #[inline(always)]
-fn axis<M: Mode>(from: I32<M>, to: I32<M>) -> Axis<M> {
+fn axis<M: Mode>(from: I32<M, 16>, to: I32<M, 16>) -> Axis<M> {
     let (start, length) = (to.lt(from).select(-from, from), (to - from).abs());
     Axis {
         start,
@@ -38,12 +38,12 @@ fn axis<M: Mode>(from: I32<M>, to: I32<M>) -> Axis<M> {
 
 /// The start of the pixel that lies `borders` further on.
 #[inline(always)]
-fn border<M: Mode>(axis: Axis<M>, borders: I32<M>) -> I32<M> {
+fn border<M: Mode>(axis: Axis<M>, borders: I32<M, 16>) -> I32<M, 16> {
     ((axis.start >> SUBPIXEL_BITS) + borders) << SUBPIXEL_BITS
 }
 
 #[inline(always)]
-pub fn piece_count<M: Mode>([x0, y0, x1, y1]: Edge<M>) -> U32<M> {
+pub fn piece_count<M: Mode>([x0, y0, x1, y1]: Edge<M>) -> U32<M, 16> {
     y0.eq(y1).select(0, axis(x0, x1).borders + axis(y0, y1).borders + 1).bitcast()
 }
 
@@ -51,7 +51,7 @@ pub fn piece_count<M: Mode>([x0, y0, x1, y1]: Edge<M>) -> U32<M> {
 /// known diagonal, and where it meets that diagonal tells which. `share` is at most a half, so the
 /// count never rises by two, however it rounds.
 #[inline(always)]
-fn v_borders_among<M: Mode>(u: Axis<M>, v: Axis<M>, share: F32<M>, k: I32<M>) -> I32<M> {
+fn v_borders_among<M: Mode>(u: Axis<M>, v: Axis<M>, share: F32<M, 16>, k: I32<M, 16>) -> I32<M, 16> {
     let (u_inset, v_inset) = (u.start & (SUBPIXELS - 1), v.start & (SUBPIXELS - 1));
     let to_diagonal = ((k + 1) << SUBPIXEL_BITS) - u_inset - v_inset;
     let along_v = (to_diagonal.cast::<f32>() * share).cast::<i32>();
@@ -60,7 +60,13 @@ fn v_borders_among<M: Mode>(u: Axis<M>, v: Axis<M>, share: F32<M>, k: I32<M>) ->
 
 /// Where the edge crosses its `k`th border, given how many lay across `v` before and after it.
 #[inline(always)]
-fn crossing<M: Mode>(u: Axis<M>, v: Axis<M>, k: I32<M>, before: I32<M>, after: I32<M>) -> [I32<M>; 2] {
+fn crossing<M: Mode>(
+    u: Axis<M>,
+    v: Axis<M>,
+    k: I32<M, 16>,
+    before: I32<M, 16>,
+    after: I32<M, 16>,
+) -> [I32<M, 16>; 2] {
     let (corner_u, corner_v, across_v) = (border(u, k - after), border(v, after), after.gt(before));
     let travelled = across_v.select(corner_v - v.start, corner_u - u.start).cast::<f32>();
     let rise = across_v.select(u.length, v.length).cast::<f32>();
@@ -73,7 +79,7 @@ fn crossing<M: Mode>(u: Axis<M>, v: Axis<M>, k: I32<M>, before: I32<M>, after: I
 }
 
 #[inline(always)]
-pub fn piece_of<M: Mode>(sg: Subgroup<M>, mut edge: Edge<M>, item: Items<M, 8>) -> Piece<M> {
+pub fn piece_of<M: Mode>(sg: Subgroup<M, 16>, mut edge: Edge<M>, item: Items<M, 16>) -> Piece<M> {
     for coordinate in &mut edge {
         *coordinate = sg.shuffle(*coordinate, item.source);
     }
@@ -101,7 +107,7 @@ pub fn piece_of<M: Mode>(sg: Subgroup<M>, mut edge: Edge<M>, item: Items<M, 8>) 
 }
 
 #[inline(always)]
-fn encode<M: Mode>([x0, y0, x1, y1]: Edge<M>, valid: Mask<M>) -> Piece<M> {
+fn encode<M: Mode>([x0, y0, x1, y1]: Edge<M>, valid: Mask<M, 16>) -> Piece<M> {
     const ACROSS: u32 = TILE_WIDTH << SUBPIXEL_BITS;
     const DOWN: u32 = TILE_HEIGHT << SUBPIXEL_BITS;
     let (x, y, dy) = (x0.min(x1).bitcast::<u32>(), y0.min(y1).bitcast::<u32>(), y1 - y0);

@@ -35,16 +35,23 @@ SKC_INLINE float2 point_at(Curves curves, float t) {
                     clamped(sum.y / w, -MAX_COORDINATE, MAX_COORDINATE));
 }
 
-// Eight of the batch's lines, from `first` on. Lanes beyond the last get a line of no length.
-SKC_INLINE float4 flatten(Subgroup sg, Curves curves, uint lane_count, Expansion lines, uint first) {
+// Curves wait in local memory while their lines are cut: Gen9 has no registers to spare for them.
+SKC_INLINE void put_aside(Subgroup sg, Args args, Curves curves, uint count) {
+    if (sg.lane < SUBBLOCK_WORDS) {
+        local float4 *own = args.curves + sg.lane * 5;
+        own[0] = curves.chord, own[1] = (float4)(curves.c0, (int)count);
+        own[2] = curves.c1.xyzz, own[3] = curves.c2.xyzz, own[4] = curves.c3.xyzz;
+    }
+}
+
+SKC_INLINE float4 own_chord(Subgroup sg, Args args) { return sg.lane < SUBBLOCK_WORDS ? args.curves[sg.lane * 5] : 0.0f; }
+
+// Sixteen of the batch's lines, from `first` on. Lanes beyond the last get a line of no length.
+SKC_INLINE float4 flatten(Subgroup sg, Args args, Expansion lines, uint first) {
     Items item = items(sg, lines, first);
-    float4 c0_and_count = sg_shuffle4f(sg, (float4)(curves.c0, (int)lane_count), item.source);
-    float count = c0_and_count.w;
-    curves.chord = sg_shuffle4f(sg, curves.chord, item.source);
-    curves.c0 = c0_and_count.xyz;
-    curves.c1 = sg_shuffle4f(sg, curves.c1.xyzz, item.source).xyz;
-    curves.c2 = sg_shuffle4f(sg, curves.c2.xyzz, item.source).xyz;
-    curves.c3 = sg_shuffle4f(sg, curves.c3.xyzz, item.source).xyz;
+    local float4 *source = args.curves + item.source * 5;
+    Curves curves = {source[0], source[1].xyz, source[2].xyz, source[3].xyz, source[4].xyz};
+    float count = source[1].w;
 
     float number = (int)item.number;
     float2 start = number == 0.0f ? curves.chord.lo : point_at(curves, number / count);

@@ -7,7 +7,7 @@ use crate::layout::*;
 use crate::twins::expansion::{Expansion, items};
 
 #[inline(always)]
-fn norm<M: Mode>(x: F32<M>, y: F32<M>) -> F32<M> {
+fn norm<M: Mode>(x: F32<M, 16>, y: F32<M, 16>) -> F32<M, 16> {
     (x * x + y * y).sqrt()
 }
 
@@ -18,20 +18,20 @@ fn from_start<M: Mode>([x, y, w]: Control<M>, chord: Line<M>) -> Control<M> {
 }
 
 #[inline(always)]
-fn distance_to<M: Mode>([x, y, w]: Control<M>) -> F32<M> {
+fn distance_to<M: Mode>([x, y, w]: Control<M>) -> F32<M, 16> {
     norm(x, y) / w
 }
 
 /// Bounds the second derivative near three control points, for a curve within `radius` of its start.
 #[inline(always)]
-fn bend<M: Mode>(a: Control<M>, b: Control<M>, c: Control<M>, radius: F32<M>) -> F32<M> {
+fn bend<M: Mode>(a: Control<M>, b: Control<M>, c: Control<M>, radius: F32<M, 16>) -> F32<M, 16> {
     norm(a[0] - b[0] + (c[0] - b[0]), a[1] - b[1] + (c[1] - b[1]))
         + radius * (a[2] - b[2] + (c[2] - b[2])).abs()
 }
 
 /// Wang's formula, in Zheng and Sederberg's form for rational curves.
 #[inline(always)]
-pub fn line_count<M: Mode>(Curves { chord, controls: [c0, c1, c2, c3] }: Curves<M>) -> U32<M> {
+pub fn line_count<M: Mode>(Curves { chord, controls: [c0, c1, c2, c3] }: Curves<M>) -> U32<M, 16> {
     let [c0, c1, c2, c3] =
         [from_start(c0, chord), from_start(c1, chord), from_start(c2, chord), from_start(c3, chord)];
     let radius = distance_to(c1).max(distance_to(c2)).max(distance_to(c3));
@@ -42,7 +42,7 @@ pub fn line_count<M: Mode>(Curves { chord, controls: [c0, c1, c2, c3] }: Curves<
 }
 
 #[inline(always)]
-fn point_at<M: Mode>([c0, c1, c2, c3]: [Control<M>; 4], t: F32<M>) -> [F32<M>; 2] {
+fn point_at<M: Mode>([c0, c1, c2, c3]: [Control<M>; 4], t: F32<M, 16>) -> [F32<M, 16>; 2] {
     let s = 1.0 - t;
     let [b0, b1, b2, b3] = [s * s * s, s * s * t * 3.0, s * t * t * 3.0, t * t * t];
     let mut sum = c0;
@@ -53,13 +53,13 @@ fn point_at<M: Mode>([c0, c1, c2, c3]: [Control<M>; 4], t: F32<M>) -> [F32<M>; 2
     [(sum[0] / w).clamp(-MAX_COORDINATE, MAX_COORDINATE), (sum[1] / w).clamp(-MAX_COORDINATE, MAX_COORDINATE)]
 }
 
-/// Eight of the batch's lines, from `first` on. Lanes beyond the last get a line of no length.
+/// Sixteen of the batch's lines, from `first` on. Lanes beyond the last get a line of no length.
 #[inline(always)]
 pub fn flatten<M: Mode>(
-    sg: Subgroup<M>,
+    sg: Subgroup<M, 16>,
     mut curves: Curves<M>,
-    count: U32<M>,
-    lines: Expansion<M, 8>,
+    count: U32<M, 16>,
+    lines: Expansion<M, 16>,
     first: u32,
 ) -> Line<M> {
     let item = items(sg, lines, first);

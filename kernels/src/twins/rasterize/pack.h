@@ -1,9 +1,10 @@
-// Packing pieces into subblocks, and writing those to the pool a block at a time.
+// Packing pieces into subblocks, and writing those to the pool two blocks at a time.
 //
 // Pieces come in order along the outline, so each run of them in one tile simply fills subblocks in
-// turn. Local memory stages two blocks: a round opens at most eight subblocks.
+// turn. Local memory stages twice that: a round opens at most sixteen subblocks.
 
-#define STAGED_SUBBLOCKS (2 * BLOCK_SUBBLOCKS)
+#define FLUSH_SUBBLOCKS (2 * BLOCK_SUBBLOCKS)
+#define STAGED_SUBBLOCKS (2 * FLUSH_SUBBLOCKS)
 
 typedef struct {
     uint raster;
@@ -18,41 +19,43 @@ typedef struct {
 } Packer;
 
 SKC_INLINE Packer start_packing(Subgroup sg, Args args, uint fill) {
-    for (uint subblock = 0; subblock < STAGED_SUBBLOCKS; subblock++)
-        args.staged[subblock * SUBBLOCK_WORDS + sg.lane] = NONE;
+    for (uint word = 0; word < STAGED_SUBBLOCKS * SUBBLOCK_WORDS; word += 16)
+        args.staged[word + sg.lane] = NONE;
     sg_barrier(sg);
     Packer packer = {args.fills[fill + FILL_RASTER], NONE, 0, 0, 0, false};
     return packer;
 }
 
-// Writes the older staged block and `count` keys. After an overflow it only counts what is needed.
+// Writes the older staged blocks and `count` keys. After an overflow it only counts what is needed.
 SKC_INLINE void flush(Subgroup sg, Args args, Packer *packer, uint count) {
     sg_barrier(sg);
     uint first = packer->flushed % STAGED_SUBBLOCKS;
     uint first_key = reserve(sg, args.counters, COUNTER_KEYS, count);
-    uint reads;
-    bool block_fits = take_blocks(sg, args.counters, 1, &reads);
-    if (keys_fit(sg, args.counters, first_key, count, args.capacity) && block_fits) {
-        uint id = args.bp_ids[reads & args.bp_mask];
-        for (uint row = 0; row < BLOCK_SUBBLOCKS; row++) {
-            uint tts = args.staged[(first + row) * SUBBLOCK_WORDS + sg.lane];
-            args.bp_elems[(id + row) * SUBBLOCK_WORDS + sg.lane] = tts;
+    uint blocks = (count + BLOCK_SUBBLOCKS - 1) / BLOCK_SUBBLOCKS, reads;
+    bool blocks_fit = take_blocks(sg, args.counters, blocks, &reads);
+    if (keys_fit(sg, args.counters, first_key, count, args.capacity) && blocks_fit) {
+        uint own_id = 0;
+        for (uint block = 0; block < blocks; block++) {
+            uint id = args.bp_ids[(reads + block) & args.bp_mask];
+            for (uint word = sg.lane; word < BLOCK_WORDS; word += 16)
+                args.bp_elems[id * SUBBLOCK_WORDS + word] = args.staged[first * SUBBLOCK_WORDS + block * BLOCK_WORDS + word];
+            own_id = sg.lane >= block * BLOCK_SUBBLOCKS ? id : own_id;
         }
         if (sg.lane < count) {
-            uint low = (sg.lane + id) | put(packer->raster >> bits_of(TTRK_RASTER_LOW), TTRK_RASTER_HIGH);
+            uint low = (sg.lane % 8 + own_id) | put(packer->raster >> bits_of(TTRK_RASTER_LOW), TTRK_RASTER_HIGH);
             uint high = args.tiles[first + sg.lane] | put(packer->raster, TTRK_RASTER_LOW);
             args.ttrks[first_key + sg.lane] = (uint2)(low, high);
         }
     }
-    for (uint row = 0; row < BLOCK_SUBBLOCKS; row++)
-        args.staged[(first + row) * SUBBLOCK_WORDS + sg.lane] = NONE;
+    for (uint word = 0; word < FLUSH_SUBBLOCKS * SUBBLOCK_WORDS; word += 16)
+        args.staged[first * SUBBLOCK_WORDS + word + sg.lane] = NONE;
     sg_barrier(sg);
     packer->flushed += count;
     packer->hopeless = first_key > MAX_TTRKS;
 }
 
 SKC_INLINE void pack(Subgroup sg, Args args, Packer *packer, Piece piece) {
-    uint neighbour = sg_shuffle(sg, piece.tile, (sg.lane - 1) & 7);
+    uint neighbour = sg_shuffle(sg, piece.tile, (sg.lane - 1) & 15);
     uint previous = sg.lane == 0 ? packer->tile : neighbour;
     uint own = piece.counts;
     uint before = sg_scan_inclusive_add(sg, own) - own + packer->filled;
@@ -66,12 +69,12 @@ SKC_INLINE void pack(Subgroup sg, Args args, Packer *packer, Piece piece) {
     if (opens)
         args.tiles[subblock] = piece.tile;
 
-    uint4 last = sg_shuffle4(sg, (uint4)(piece.tile, slot + own, opened, 0), 7);
+    uint4 last = sg_shuffle4(sg, (uint4)(piece.tile, slot + own, opened, 0), 15);
     packer->tile = last.x;
     packer->filled = last.y % SUBBLOCK_WORDS;
     packer->opened = last.z;
-    if (packer->opened - packer->flushed > BLOCK_SUBBLOCKS)
-        flush(sg, args, packer, BLOCK_SUBBLOCKS);
+    if (packer->opened - packer->flushed > FLUSH_SUBBLOCKS)
+        flush(sg, args, packer, FLUSH_SUBBLOCKS);
 }
 
 SKC_INLINE void finish_packing(Subgroup sg, Args args, Packer *packer) {

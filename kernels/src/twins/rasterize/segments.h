@@ -21,7 +21,7 @@ SKC_INLINE float next_subblock(Subgroup sg, Args args, Cursor *cursor) {
         cursor->id = get(args.bp_elems[cursor->entry], ENTRY_ID);
         cursor->entry += 1;
     }
-    uint value = args.bp_elems[cursor->id * SUBBLOCK_WORDS + sg.lane];
+    uint value = sg.lane >= SUBBLOCK_WORDS ? 0 : args.bp_elems[cursor->id * SUBBLOCK_WORDS + sg.lane];
     cursor->id += 1;
     cursor->in_block = cursor->id % BLOCK_SUBBLOCKS != 0;
     return as_float(value);

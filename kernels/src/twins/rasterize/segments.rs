@@ -7,9 +7,9 @@ use crate::layout::*;
 use crate::twins::words::load_words;
 
 /// x0, y0, x1, y1
-pub type Line<M> = [F32<M>; 4];
+pub type Line<M> = [F32<M, 16>; 4];
 /// x and y, each times the weight; then the weight.
-pub type Control<M> = [F32<M>; 3];
+pub type Control<M> = [F32<M, 16>; 3];
 
 #[derive(Clone, Copy)]
 pub struct Curves<M: Mode> {
@@ -26,7 +26,7 @@ struct Cursor {
 }
 
 #[inline(always)]
-fn next_subblock<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor) -> F32<M> {
+fn next_subblock<M: Mode>(sg: Subgroup<M, 16>, args: Args, cursor: &mut Cursor) -> F32<M, 16> {
     if !cursor.in_block {
         if cursor.entry % BLOCK_WORDS == PATH_LINK {
             cursor.entry = ENTRY_ID.get(sg.load_uniform(args.bp_elems, cursor.entry)) * SUBBLOCK_WORDS;
@@ -34,7 +34,9 @@ fn next_subblock<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor) -> F
         cursor.id = ENTRY_ID.get(sg.load_uniform(args.bp_elems, cursor.entry));
         cursor.entry += 1;
     }
-    let values = sg.load_row(args.bp_elems, cursor.id * SUBBLOCK_WORDS);
+    let has_segment = sg.lane().lt(SUBBLOCK_WORDS);
+    let values =
+        has_segment.select(sg.when(has_segment).load_row(args.bp_elems, cursor.id * SUBBLOCK_WORDS), 0);
     cursor.id += 1;
     cursor.in_block = !cursor.id.is_multiple_of(BLOCK_SUBBLOCKS);
     values.bitcast()
@@ -42,7 +44,12 @@ fn next_subblock<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor) -> F
 
 /// The next control point on the surface: x, y, and the perspective divisor.
 #[inline(always)]
-fn next_point<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor, transform: [f32; 8]) -> [F32<M>; 3] {
+fn next_point<M: Mode>(
+    sg: Subgroup<M, 16>,
+    args: Args,
+    cursor: &mut Cursor,
+    transform: [f32; 8],
+) -> [F32<M, 16>; 3] {
     let [sx, shx, tx, shy, sy, ty, w0, w1] = transform;
     let x = next_subblock(sg, args, cursor);
     let y = next_subblock(sg, args, cursor);
@@ -56,13 +63,13 @@ fn next_point<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor, transfo
 
 /// Unused lanes hold 0, and count as plain curves.
 #[inline(always)]
-fn next_weight<M: Mode>(sg: Subgroup<M>, args: Args, cursor: &mut Cursor) -> F32<M> {
+fn next_weight<M: Mode>(sg: Subgroup<M, 16>, args: Args, cursor: &mut Cursor) -> F32<M, 16> {
     let weight = next_subblock(sg, args, cursor);
     weight.gt(0.0).select(weight.clamp(MIN_WEIGHT, MAX_WEIGHT), 1.0)
 }
 
 #[inline(always)]
-fn weighted<M: Mode>([x, y, w]: [F32<M>; 3]) -> Control<M> {
+fn weighted<M: Mode>([x, y, w]: [F32<M, 16>; 3]) -> Control<M> {
     [x * w, y * w, w]
 }
 
@@ -73,7 +80,7 @@ fn two_thirds_towards<M: Mode>(a: Control<M>, b: Control<M>) -> Control<M> {
 }
 
 #[inline(always)]
-pub fn load_curves<M: Mode>(sg: Subgroup<M>, args: Args, entry: u32, fill: u32) -> Curves<M> {
+pub fn load_curves<M: Mode>(sg: Subgroup<M, 16>, args: Args, entry: u32, fill: u32) -> Curves<M> {
     let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));
     let is_quad = tag == TAG_QUAD || tag == TAG_RAT_QUAD;
     let transform = load_words(sg, args.fills.cast(), fill + FILL_TRANSFORM);
