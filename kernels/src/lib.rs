@@ -17,7 +17,7 @@ use skc_device::{Descriptor, Meaning, Shaper};
 
 pub use invariants::*;
 pub use meaning::colour_distance;
-pub use programs::{headers, port_source, stand_in};
+pub use programs::{headers, port_source};
 
 use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
 use twins::*;

@@ -38,17 +38,6 @@ pub fn port_source(path: &str) -> Option<&'static str> {
     ports.into_iter().find(is_at_path).map(|(_, text)| text)
 }
 
-/// A user's source as a program. An edited copy of a twin gets our [`headers`], or the text that
-/// `edited` has for one of their names; other source is left as it is.
-pub fn stand_in(name: &str, source: &str, edited: impl Fn(&str) -> Option<String>) -> Program {
-    if !source.contains("\"skc/subgroups.h\"") {
-        return Program::new(name, source, &[]);
-    }
-    let texts: Vec<_> =
-        headers().into_iter().map(|(name, own)| (name, edited(name).unwrap_or_else(|| own.into()))).collect();
-    Program::new(name, source, &texts.iter().map(|(name, text)| (*name, text.as_str())).collect::<Vec<_>>())
-}
-
 macro_rules! programs {
     ($($name:ident $file:literal)*) => {$(
         pub static $name: LazyLock<Arc<Program>> = LazyLock::new(|| {

@@ -98,7 +98,8 @@ impl Context<'_> {
                     ttrks,
                     capacity,
                     commands.fills,
-                    commands.cmds
+                    commands.cmds,
+                    commands.count
                 ];
                 kernels.iter().try_for_each(|kernel| work.launch(kernel, commands.count, args))
             })?;

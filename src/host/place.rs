@@ -119,10 +119,11 @@ impl Context<'_> {
                 context.filling_keys("ttcks", (None, most), |Self { work, pool, .. }, ttcks, capacity| {
                     commands.chunks(batch).try_for_each(|batch| {
                         let cmds = work.upload("placements", batch.as_flattened().to_vec())?;
+                        let count = batch.len() as u32;
                         work.launch(
                             &PLACE,
-                            batch.len() as u32,
-                            args![pool.elems, pool.counters, ttcks, capacity, cmds, map],
+                            count,
+                            args![pool.elems, pool.counters, ttcks, capacity, cmds, map, count],
                         )
                     })
                 })?;

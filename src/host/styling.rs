@@ -89,6 +89,14 @@ impl Styling {
         }
         let mut record = [self.innermost().group; _];
         record[LAYER_COMMANDS as usize] = self.checked_list(None, commands)?;
+        // Neighbours are often painted alike, and then share a list.
+        let own = record[LAYER_COMMANDS as usize] as usize;
+        if let Some(previous) = self.layers.last().map(|layer| layer[LAYER_COMMANDS as usize])
+            && self.commands[previous as usize..own].starts_with(&self.commands[own..])
+        {
+            self.commands.truncate(own);
+            record[LAYER_COMMANDS as usize] = previous;
+        }
         self.layers.push(record);
         Ok(Layer(self.layers.len() as u32 - 1))
     }

@@ -17,20 +17,32 @@ SKC_INLINE uint winding_lanes(Subgroup sg, global const uint *bp_elems, uint id,
     return winding;
 }
 
+SKC_INLINE uint head_of(global const uint *cmds, global const uint *map, uint command) {
+    return map[cmds[command * PLACE_WORDS + PLACE_RASTER]];
+}
+
 // Takes the raster's slots sixteen at a time: half a node.
 SKC_KERNEL skc_kernel_place(global const uint *bp_elems, global uint *counters, global uint2 *ttcks, uint capacity,
-                            global const uint *cmds, global const uint *map SKC_PINS) {
+                            global const uint *cmds, global const uint *map, uint count SKC_PINS) {
     SKC_BEGIN(sg);
     uint command = sg.index * PLACE_WORDS;
     uint layer = cmds[command + PLACE_LAYER];
     int offset_x = as_int(cmds[command + PLACE_X]);
     int offset_y = as_int(cmds[command + PLACE_Y]);
     int4 clip = as_int4(vload4(0, cmds + command + PLACE_CLIP));
-    uint node = map[cmds[command + PLACE_RASTER]];
+    uint node = head_of(cmds, map, sg.index);
+    // Rasters lie all over the pool, and most are so small that waiting for them is most of the work.
+    if (sg.index + LOOK_AHEAD < count) {
+        prefetch_block(bp_elems, head_of(cmds, map, sg.index + LOOK_AHEAD));
+        uint sooner = head_of(cmds, map, sg.index + LOOK_AHEAD / 2) * SUBBLOCK_WORDS;
+        prefetch_block(bp_elems, bp_elems[sooner + RASTER_HEADER_SLOTS + 1]);
+    }
     uint keys_left = bp_elems[node * SUBBLOCK_WORDS + RASTER_KEYS];
 
     uint first_slot = RASTER_HEADER_SLOTS, part = 0;
     while (keys_left > 0) {
+        if (part == 0 && keys_left > RASTER_LINK_SLOT)
+            prefetch_block(bp_elems, bp_elems[node * SUBBLOCK_WORDS + RASTER_LINK]);
         uint slot = sg.lane + 16 * part;
         uint word = (slot & ~7u) + slot + node * SUBBLOCK_WORDS;
         uint low = bp_elems[word], high = bp_elems[word + 8];

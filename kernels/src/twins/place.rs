@@ -3,7 +3,7 @@
 use skc_sim::{Global, Input, Kernel, Mode, Subgroup, U32, U64, arguments, kernel};
 
 use super::expansion::{expand, items};
-use super::pool::{keys_fit, reserve};
+use super::pool::{keys_fit, prefetch_block, reserve};
 use super::words::load_words;
 use crate::layout::*;
 
@@ -17,6 +17,7 @@ arguments! {
         capacity: u32,
         cmds: Input<u32>,
         map: Input<u32>,
+        count: u32,
     }
 }
 
@@ -33,6 +34,11 @@ fn winding_lanes<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: U32<M, 16>, mut c
     winding
 }
 
+#[inline(always)]
+fn head_of<M: Mode>(sg: Subgroup<M, 16>, args: Args, command: u32) -> u32 {
+    sg.load_uniform(args.map, sg.load_uniform(args.cmds, command * PLACE_WORDS + PLACE_RASTER))
+}
+
 /// Takes the raster's slots sixteen at a time: half a node.
 #[inline(always)]
 fn place<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
@@ -41,14 +47,30 @@ fn place<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     let offset_x = sg.load_uniform(args.cmds, command + PLACE_X) as i32;
     let offset_y = sg.load_uniform(args.cmds, command + PLACE_Y) as i32;
     let clip: [i32; 4] = load_words(sg, args.cmds.cast(), command + PLACE_CLIP);
-    let mut node = sg.load_uniform(args.map, sg.load_uniform(args.cmds, command + PLACE_RASTER));
+    let mut node = head_of(sg, args, sg.index());
+    // Rasters lie all over the pool, and most are so small that waiting for them is most of the work.
+    if sg.index() + LOOK_AHEAD < args.count {
+        prefetch_block(sg, args.bp_elems, head_of(sg, args, sg.index() + LOOK_AHEAD));
+        let sooner = head_of(sg, args, sg.index() + LOOK_AHEAD / 2).wrapping_mul(SUBBLOCK_WORDS);
+        let second_key = sg.load_uniform(args.bp_elems, sooner + RASTER_HEADER_SLOTS + 1);
+        prefetch_block(sg, args.bp_elems, second_key);
+    }
     let mut keys_left = sg.load_uniform(args.bp_elems, node.wrapping_mul(SUBBLOCK_WORDS) + RASTER_KEYS);
 
     let (mut first_slot, mut part) = (RASTER_HEADER_SLOTS, 0);
     while keys_left > 0 {
+        if part == 0 && keys_left > RASTER_LINK_SLOT {
+            prefetch_block(
+                sg,
+                args.bp_elems,
+                sg.load_uniform(args.bp_elems, node.wrapping_mul(SUBBLOCK_WORDS) + RASTER_LINK),
+            );
+        }
         let slot = sg.lane() + 16 * part;
-        let word = (slot & !7) + slot + node.wrapping_mul(SUBBLOCK_WORDS);
-        let (low, high) = (sg.load(args.bp_elems, word), sg.load(args.bp_elems, word + 8));
+        let [first, second] = sg.load_rows(args.bp_elems, node.wrapping_mul(SUBBLOCK_WORDS) + 32 * part);
+        let is_first = sg.lane().lt(8);
+        let low = is_first.select(first, sg.shuffle_xor(second, 8));
+        let high = is_first.select(sg.shuffle_xor(first, 8), second);
         let end_slot = (first_slot + keys_left.min(16)).min(16 * part + 16).min(RASTER_LINK_SLOT);
         let (id, is_prefix) = (KEY_ID.get(low), TTXK_PREFIX.get(low));
 

@@ -1,6 +1,6 @@
 //! Taking blocks from the pool's ring, returning them, and reserving keys.
 
-use skc_sim::{Global, Mask, Mode, Subgroup, U32};
+use skc_sim::{Array, Global, Mask, Mode, Space, Subgroup, U32};
 
 use crate::layout::*;
 
@@ -67,4 +67,16 @@ pub fn free_blocks<M: Mode>(
     let rank = sg.scan_inclusive_add(owned.select(1, 0));
     sg.when(owned).store(bp_ids, (rank + writes - 1) & bp_mask, id);
     writes.wrapping_add(sg.broadcast(rank, 7))
+}
+
+/// A hint that the block with this subblock will be read soon. Any id is allowed.
+#[inline(always)]
+pub fn prefetch_block<M: Mode, const N: usize>(
+    sg: Subgroup<M, N>,
+    bp_elems: Array<u32, impl Space>,
+    id: u32,
+) {
+    for line in 0..BLOCK_WORDS / 16 {
+        sg.prefetch(bp_elems, KEY_ID.get(id) / BLOCK_SUBBLOCKS * BLOCK_WORDS + 16 * line);
+    }
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint capacity;
     global const uint *fills;
     global const uint2 *cmds;
+    uint count;
     local uint *staged;
     local uint *tiles;
     local float4 *curves;
@@ -35,6 +36,7 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
     uint tag = get(args.bp_elems[entry], ENTRY_TAG);
     if (only != NONE && only != tag)
         return;
+    prefetch_batches(sg, args);
     Curves curves = load_curves(sg, args, entry, fill);
     float4 clip = load_clip(args, fill);
     uint count = tag == TAG_LINE || is_beyond(curves, clip) ? 1 : line_count(curves);
@@ -65,14 +67,14 @@ SKC_INLINE void rasterize(Subgroup sg, Args args, uint only) {
 #define VARIANT(name, only)                                                                                    \
     SKC_KERNEL name(global uint *counters, global uint *bp_elems, global const uint *bp_ids, uint bp_mask,     \
                     global uint2 *ttrks, uint capacity, global const uint *fills,                              \
-                    global const uint2 *cmds SKC_PINS) {                                                       \
+                    global const uint2 *cmds, uint count SKC_PINS) {                                           \
         SKC_BEGIN(sg);                                                                                         \
         SKC_LOCAL(uint, staged, 256);                                                                          \
         SKC_LOCAL(uint, tiles, 32);                                                                            \
         SKC_LOCAL(float4, curves, 5 * SUBBLOCK_WORDS);                                                         \
         SKC_LOCAL(int4, edges, 3 * 16);                                                                        \
-        Args args = {counters, bp_elems, bp_ids, bp_mask, ttrks, capacity,                                     \
-                     fills,    cmds,     staged, tiles,   curves, edges};                                      \
+        Args args = {counters, bp_elems, bp_ids, bp_mask, ttrks, capacity, fills,                              \
+                     cmds,     count,    staged, tiles,   curves, edges};                                      \
         rasterize(sg, args, only);                                                                             \
     }
 

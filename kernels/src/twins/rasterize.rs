@@ -18,7 +18,7 @@ use clip::{clip_line, is_beyond, is_cut_by, load_clip};
 use cut::{piece_count, piece_of};
 use flatten::{flatten, line_count};
 use pack::{finish_packing, pack, start_packing};
-use segments::load_curves;
+use segments::{load_curves, prefetch_batches};
 
 const BODY: Kernel = kernel!(rasterize, Args, width = 16, group = 16);
 pub const ALL: Kernel = BODY.variant("rasterize_all", NONE);
@@ -38,6 +38,7 @@ arguments! {
         capacity: u32,
         fills: Input<u32>,
         cmds: Input<u64>,
+        count: u32,
         staged: Local<u32, 256>,
         tiles: Local<u32, 32>,
     }
@@ -53,6 +54,7 @@ fn rasterize<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     if only != NONE && only != tag {
         return;
     }
+    prefetch_batches(sg, args);
     let curves = load_curves(sg, args, entry, fill);
     let clip = load_clip(sg, args, fill);
     let count =

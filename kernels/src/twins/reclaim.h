@@ -15,6 +15,7 @@ SKC_INLINE Objects reserve_ring(Subgroup sg, global const uint *bp_elems, global
     uint count = min(sub_sat(all, sg.index * 8), 8u);
     bool valid = sg.lane < count;
     uint head = valid ? map[handles[sg.index * 8 + sg.lane]] : 0;
+    prefetch_block(bp_elems, valid ? head : NONE);
     uint blocks = valid ? bp_elems[head * SUBBLOCK_WORDS + blocks_word] : 0;
     uint up_to = sg_scan_inclusive_add(sg, blocks);
     uint first = reserve(sg, counters, COUNTER_WRITES, sg_broadcast(sg, up_to, 7));

@@ -2,7 +2,7 @@
 
 use skc_sim::{Global, Input, Mode, Subgroup, U32, arguments};
 
-use super::pool::reserve;
+use super::pool::{prefetch_block, reserve};
 use crate::layout::*;
 
 arguments! {
@@ -33,6 +33,9 @@ pub fn reserve_ring<M: Mode>(sg: Subgroup<M>, args: Args, blocks_word: u32) -> O
     let valid = sg.lane().lt(count);
     let own = sg.when(valid);
     let head = own.load(args.map, own.load_row(args.handles, sg.index() * 8));
+    for object in 0..count {
+        prefetch_block(sg, args.bp_elems, sg.broadcast(head, object));
+    }
     let blocks = valid.select(own.load(args.bp_elems, head * SUBBLOCK_WORDS + blocks_word), 0);
     let up_to = sg.scan_inclusive_add(blocks);
     let first = reserve(sg, args.counters, COUNTER_WRITES, sg.broadcast(up_to, 7));

@@ -43,7 +43,12 @@ fn rounded<M: Mode>([x0, y0, x1, y1]: Line<M>) -> Edge<M> {
 
 /// The `parts` that a line becomes. With one part, the line must not be cut by the clip.
 #[inline(always)]
-pub fn clip_line<M: Mode>(edges: &mut [Edge<M>; 3], line: Line<M>, [left, top, right, bottom]: Line<M>, parts: usize) {
+pub fn clip_line<M: Mode>(
+    edges: &mut [Edge<M>; 3],
+    line: Line<M>,
+    [left, top, right, bottom]: Line<M>,
+    parts: usize,
+) {
     let [x0, y0, x1, y1] = line;
     let (start_y, end_y) = (y0.clamp(top, bottom), y1.clamp(top, bottom));
     if parts == 1 {

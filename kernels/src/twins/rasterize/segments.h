@@ -70,3 +70,11 @@ SKC_INLINE Curves load_curves(Subgroup sg, Args args, uint entry, uint fill) {
     }
     return curves;
 }
+
+// Fetches one later command's list entry, and a sooner one's segments.
+SKC_INLINE void prefetch_batches(Subgroup sg, Args args) {
+    if (sg.index + 2 < args.count) {
+        prefetch(args.bp_elems + args.cmds[sg.index + 2].lo, (size_t)1);
+        prefetch_block(args.bp_elems, get(args.bp_elems[args.cmds[sg.index + 1].lo], ENTRY_ID));
+    }
+}

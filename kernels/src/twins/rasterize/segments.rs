@@ -4,6 +4,7 @@ use skc_sim::{F32, Mode, Subgroup};
 
 use super::Args;
 use crate::layout::*;
+use crate::twins::pool::prefetch_block;
 use crate::twins::words::load_words;
 
 /// x0, y0, x1, y1
@@ -103,4 +104,15 @@ pub fn load_curves<M: Mode>(sg: Subgroup<M, 16>, args: Args, entry: u32, fill: u
         c1 = two_thirds_towards(c0, c1);
     }
     Curves { chord: [p0[0], p0[1], p3[0], p3[1]], controls: [c0, c1, c2, c3] }
+}
+
+/// Fetches one later command's list entry, and a sooner one's segments.
+#[inline(always)]
+pub fn prefetch_batches<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
+    if sg.index() + 2 < args.count {
+        sg.prefetch(args.bp_elems, sg.load_uniform(args.cmds, sg.index() + 2) as u32);
+        let id =
+            ENTRY_ID.get(sg.load_uniform(args.bp_elems, sg.load_uniform(args.cmds, sg.index() + 1) as u32));
+        prefetch_block(sg, args.bp_elems, id);
+    }
 }

@@ -71,8 +71,10 @@ pub fn next_layer<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys) -> 
 /// height in the next.
 #[inline(always)]
 fn add_edges<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: u32) {
-    let subblock = sg.when(sg.lane().lt(8)).load_row(args.bp_elems, id * SUBBLOCK_WORDS);
-    let (tts, spill) = (sg.shuffle(subblock, sg.lane() & 7), sg.lane() >> 3);
+    // A row that starts at an even subblock lies in one cache line.
+    let spill = sg.lane() >> 3;
+    let pair = sg.when(spill.eq(id % 2)).load_row(args.bp_elems, (id & !1) * SUBBLOCK_WORDS);
+    let tts = sg.shuffle(pair, (sg.lane() & 7) + id % 2 * 8);
     let x = TTS_TX.get(tts);
     let left = (2 * (x & (SUBPIXELS as u32 - 1)) + TTS_SX.get(tts)).bitcast::<i32>();
     let share = spill.eq(0).select(2 * SUBPIXELS - left, left);
