@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 use skc::device::{Command, Descriptor, Device, Launch, Model, Program, Shaper};
 use skc::inspect::{self, shrink};
+use skc::sim::enqueue::{Flag, NdRange};
 use skc::sim::{Global, Kernel, Mode, Options, Subgroup, arguments, kernel};
 use skc::traces::{self, Catalog, Cursor, Excerpt, Reader, Record, Recorder, Verdict, Writer};
 use tempfile::TempDir;
@@ -127,6 +128,40 @@ fn a_pixels_word_leads_to_its_lane_and_line() {
     );
     assert!(writer["lane"] == 21 % 16 && writer["snippet"].as_str().unwrap().contains("pixels"), "{writer}");
     skc!("trace", "watch", *TRACE, "--buffer=pixels", "--word=99999999").expect(2, "has only");
+}
+
+#[test]
+fn a_pixel_lists_the_layers_that_cover_it_with_their_paint() {
+    let folder = TempDir::new().unwrap();
+    let [svg, trace] = ["a.svg", "a.skct"].map(|name| folder.path().join(name));
+    let shapes = r#"<rect x="1" y="1" width="39" height="39" fill="blue"/><rect x="17" width="1" height="40"/>
+        <g opacity=".5"><rect x="20.25" width="9" height="30" fill="red"/><rect x="30" width="2" height="30"/></g>"#;
+    fs::write(
+        &svg,
+        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40">{shapes}</svg>"#),
+    )
+    .unwrap();
+    skc!("record", svg, "-o", trace).expect(0, "");
+    let painting = skc!("trace", "watch", trace, "--pixel=20,21", "--json").expect(0, "").json();
+    let layers = Vec::from_iter(items(&painting["steps"]).iter().filter(|step| step["step"] == "layer"));
+    let paint = |layer: &Value| {
+        items(&layer["commands"]).iter().find(|it| it["opcode"] == "OP_COLOR_FILL_SOLID").unwrap().clone()
+    };
+    assert_eq!(
+        Vec::from_iter(layers.iter().map(|layer| layer["area"].as_f64().unwrap().abs())),
+        [0.75, 1.0],
+        "{painting}"
+    );
+    assert!(
+        paint(layers[0])["red"] == 1.0 && paint(layers[1])["blue"] == 1.0 && layers[0]["depth"] == 2,
+        "{painting}"
+    );
+    assert!(
+        painting["rgba"] == serde_json::json!([96, 0, 159, 255]) && painting["other_layers"] == 1,
+        "{painting}"
+    );
+    skc!("trace", "watch", trace, "--pixel=20,21").expect(0, "enter group 1");
+    skc!("trace", "watch", trace, "--pixel=40,0").expect(2, "paints pixel (40, 0)");
 }
 
 #[test]
@@ -322,4 +357,66 @@ fn a_finding_shrinks_to_its_launch_and_work_group() {
     assert!(small.symptom.sign.starts_with("out-of-bounds"));
     assert_eq!((small.launches, small.work_groups), ([2, 1], [32, 6]));
     assert!(shrink(0).unwrap_err().to_string().contains("does not fail"));
+}
+
+/// Enqueues itself twice, with a marker between, until `first` is used up.
+fn relay<M: Mode>(sg: Subgroup<M>, args: Args) {
+    let sg = sg.leader();
+    sg.store(args.to, args.first, sg.load(args.from, 0) + args.first);
+    if args.first > 0 {
+        let begin =
+            || sg.enqueue(&RELAY, Flag::WaitKernel, NdRange::new([3])).buffer(args.from).buffer(args.to);
+        let first = begin().scalar(args.first - 1).launch_with_event().event;
+        let marker = sg.enqueue_marker(&[first]).event;
+        begin().scalar(0).after(&[marker]).launch();
+        [first, marker].into_iter().for_each(|event| sg.release_event(event));
+    }
+}
+const RELAY: Kernel = kernel!(relay, Args, width = 8).enqueuing();
+
+#[test]
+fn children_are_recorded_under_their_parent() {
+    let (folder, mut model) = (TempDir::new().unwrap(), Model::new(Options::checked()));
+    let path = folder.path().join("family.skct");
+    let kernel =
+        Arc::new(Descriptor::new(RELAY, &Arc::new(Program::new("relay.cl", "", &[])), Shaper::PerLane));
+    let mut recorder = Recorder::new(&mut model, File::create(&path).unwrap(), 0).unwrap();
+    let (queue, [from, to]) = (
+        recorder.create_queue().unwrap(),
+        ["from", "to"].map(|name| recorder.create_buffer(name, 3).unwrap()),
+    );
+    recorder.enqueue(queue, Command::upload(from, vec![10]), &[]).unwrap();
+    recorder
+        .enqueue(queue, Command::Launch(Launch::new(&kernel, 1, [from.into(), to.into(), 2.into()])), &[])
+        .unwrap();
+    recorder.finish().unwrap();
+
+    let launch = &skc!("trace", "list", path, "--json").expect(0, "").json()["launches"][0];
+    let shape = |child: &Value| {
+        format!("{} {} {}", child["child"], child["depth"], child["kernel"].as_str().unwrap())
+    };
+    let tree = ["1 1 relay", "4 2 relay", "5 2 marker", "6 2 relay", "2 1 marker", "3 1 relay"];
+    assert!(
+        Vec::from_iter(items(&launch["children"]).iter().map(shape)) == tree && launch["words_changed"] == 3,
+        "{launch}"
+    );
+    skc!("trace", "list", path)
+        .expect(0, "\n    4 relay over 3, WaitKernel: pass 2, event 2, scalars [0], from tests/traces.rs:");
+    let shown = skc!("trace", "show", path, "--launch=0", "--json").json();
+    assert!(shown["queue"]["total_number_of_queues"] == 6 && shown["events"][3]["state"] == -501, "{shown}");
+    skc!("trace", "show", path, "--launch=0").expect(0, "event 2: event_type 0,");
+
+    let (catalog, mut page) = (Catalog::new(vec![kernel], 0), Vec::new());
+    let report = traces::replay(
+        File::open(&path).unwrap(),
+        &mut Model::new(Options::checked().seeded(1)),
+        &catalog,
+        None,
+        &Default::default(),
+    );
+    assert_eq!(report.unwrap().verdict(), Verdict::Pass);
+    let history = inspect::watch_word(File::open(&path).unwrap(), &catalog, "to", 0).unwrap();
+    assert_eq!(history.events[0].writers[0].count, 3, "only descendants write it");
+    inspect::report(File::open(&path).unwrap(), &catalog, &Default::default(), &mut page).unwrap();
+    assert!(String::from_utf8(page).unwrap().contains("5 marker: pass"));
 }

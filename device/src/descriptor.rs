@@ -167,6 +167,12 @@ impl Descriptor {
         self
     }
 
+    /// Whether it needs a device queue.
+    pub fn enqueues(&self) -> bool {
+        let calls = |name| self.program.source.contains(name);
+        self.port.map_or_else(|| calls("enqueue_kernel") || calls("enqueue_marker"), |port| port.enqueues)
+    }
+
     /// The short name.
     pub fn name(&self) -> &str {
         &self.signature.name

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use skc_sim::AtomicOp;
 
-use crate::{Patch, Run};
+use crate::{Family, Patch, Run};
 
 /// The effects of one launch. Lists by argument describe a buffer that is bound twice at its first place.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Observation {
     pub pinned: bool,
     /// A work-item whose atomics were not the recorded ones.
     pub unpinned_item: Option<u32>,
+    /// What it enqueued. Only the model can tell.
+    pub family: Option<Family>,
     /// How long the launch ran.
     pub elapsed: Duration,
 }

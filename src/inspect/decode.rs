@@ -1,5 +1,7 @@
 //! A word's value as fields, by the definitions in [`layout`](skc_kernels::layout).
 
+use std::cmp::Ordering;
+
 use serde_json::{Value, json};
 use skc_kernels::layout::*;
 use skc_kernels::{Ledger, Role};
@@ -31,7 +33,7 @@ fn in_block(role: Role, words: &[u32; BLOCK_WORDS as usize], at: usize) -> Optio
     let (low, slot) = (at & !rows, at / (2 * rows) * rows + at % rows);
     Some(match (role, at as u32) {
         (Role::Free | Role::Reserved, _) | (Role::PathHead, ..PATH_BOUNDS) => return None,
-        (Role::PathHead, ..PATH_ENTRIES) | (Role::Segments, _) => json!({ "float": f32::from_bits(word) }),
+        (Role::PathHead, ..PATH_ENTRIES) | (Role::Segments, _) => json!({ "float": float(word) }),
         (Role::Prefixes, _) => json!({ "dy": word as i32 }),
         (Role::RasterHead, _) if slot < RASTER_HEADER_SLOTS as usize => return None,
         _ if word == NONE => json!({ "kind": "none" }),
@@ -63,9 +65,25 @@ impl Tts {
         }
     }
 
+    /// What it adds to the signed area of a pixel of its tile: all its height to those on its right.
+    pub fn area_in(&self, column: u32, row: u32) -> i32 {
+        let (own, left) = (self.tx >> SUBPIXEL_BITS, (2 * (self.tx % SUBPIXELS as u32) + self.sx) as i32);
+        match column.cmp(&own) {
+            _ if self.ty >> SUBPIXEL_BITS != row => 0,
+            Ordering::Less => 0,
+            Ordering::Equal => self.dy * (2 * SUBPIXELS - left),
+            Ordering::Greater => self.dy * 2 * SUBPIXELS,
+        }
+    }
+
     fn fields(self) -> Value {
         json!({ "kind": "TTS", "tx": self.tx, "sx": self.sx, "ty": self.ty, "dy": self.dy })
     }
+}
+
+/// With only the digits that single precision has.
+pub fn float(bits: u32) -> Value {
+    json!(f32::from_bits(bits).to_string().parse::<f64>().ok())
 }
 
 fn at_id(id: u32, mut fields: Value) -> Value {

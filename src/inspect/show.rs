@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use skc_device::{Auditor, Buffer, Memory, Patch, UNWRITTEN};
+use skc_device::{Auditor, Buffer, Family, Fields, Memory, Patch, UNWRITTEN};
 use skc_kernels::Ledger;
 use skc_kernels::layout::BLOCK_WORDS;
 use skc_traces::{LaunchRecord, Summary};
@@ -55,6 +55,10 @@ pub struct Shown {
     pub arguments: Vec<Argument>,
     /// The paths and rasters that the words shown belong to.
     pub chains: Vec<Chain>,
+    /// The device queue's controls after the launch, if it has used that.
+    pub queue: Option<Fields>,
+    /// By handle: the events that it issued, as they were left.
+    pub events: Vec<Fields>,
 }
 
 /// A scalar, or a buffer with some of its words.
@@ -175,7 +179,17 @@ pub fn show(trace: impl Read, query: &Query) -> Result<Shown> {
             .map(|block| Link { block: block.number, role: block.role.name() });
         Some(Chain { handle, blocks: blocks.collect() })
     };
-    Ok(Shown { summary, complete, arguments, chains: handles.into_iter().filter_map(chain).collect() })
+    let family = walk.cursor.family();
+    let (queue, events) =
+        (family.map(Family::controls), family.map(Family::event_fields).unwrap_or_default());
+    Ok(Shown {
+        summary,
+        complete,
+        arguments,
+        queue,
+        events,
+        chains: handles.into_iter().filter_map(chain).collect(),
+    })
 }
 
 /// Leaves memory and the ledger as they were before or after the launch.

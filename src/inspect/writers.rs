@@ -53,7 +53,12 @@ pub fn find_writers(trace: impl Read, catalog: &Catalog, probes: &mut Vec<Probe>
     let (shared, mut model) =
         (Arc::new(Mutex::new(std::mem::take(probes))), skc_spirv::model(skc_sim::Options::checked()));
     Kind::ALL.iter().for_each(|&kind| model.machine().allow(kind));
-    model.machine().add_observer(Spy { probes: shared.clone(), current: 0..0, parameters: Vec::new() });
+    model.machine().add_observer(Spy {
+        probes: shared.clone(),
+        current: 0..0,
+        buffers: Vec::new(),
+        parameters: Vec::new(),
+    });
     let options = Options { mode: Mode::Pinned, launches: Launches::Numbers(numbers), ..Options::default() };
     let replayed = skc_traces::replay(trace, &mut model, catalog, None, &options);
 
@@ -85,23 +90,27 @@ struct Spy {
     probes: Arc<Mutex<Vec<Probe>>>,
     /// The probes of the running launch.
     current: Range<usize>,
+    /// For each of them: its buffer, which a child may have under any name.
+    buffers: Vec<Option<skc_sim::Buffer>>,
     /// For each of them: the parameters that name its buffer, a bit each.
     parameters: Vec<u64>,
 }
 
 impl Observer for Spy {
     fn begin(&mut self, launch: LaunchView) -> Watch {
-        let probes = lock(&self.probes);
-        let own = probes[self.current.end..].chunk_by(|a, b| a.launch == b.launch).next().unwrap_or_default();
-        self.current = self.current.end..self.current.end + own.len();
-        let aliases = |probe: &Probe| {
+        if !launch.is_child() {
+            let probes = lock(&self.probes);
+            let own =
+                probes[self.current.end..].chunk_by(|a, b| a.launch == b.launch).next().unwrap_or_default();
+            self.current = self.current.end..self.current.end + own.len();
             let named =
-                launch.kernel().parameters().iter().position(|parameter| parameter.name == probe.parameter);
-            launch.select(|other| {
-                named.is_some_and(|named| launch.first_alias(named) == launch.first_alias(other))
-            })
+                |probe: &Probe| launch.kernel().parameters().iter().position(|it| it.name == probe.parameter);
+            self.buffers = own.iter().map(|probe| launch.buffer(named(probe)?)).collect();
+        }
+        let aliases = |buffer: &Option<_>| {
+            launch.select(|parameter| buffer.is_some() && launch.buffer(parameter) == *buffer)
         };
-        self.parameters = own.iter().map(aliases).collect();
+        self.parameters = self.buffers.iter().map(aliases).collect();
         Watch { parameters: self.parameters.iter().fold(0, |all, bits| all | bits), ..Watch::default() }
     }
 

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use skc_device::{Buffer, Descriptor, Launch, Outcome, Patch, Pool, Program, Shaper};
+use skc_device::{Buffer, Descriptor, Family, Launch, Outcome, Patch, Pool, Program, Shaper};
 
 use crate::{Error, LaunchRecord, Mirror, Preamble, Reader, Record, Result};
 
@@ -16,6 +16,8 @@ pub struct Cursor<R: Read> {
     memory: Mirror,
     pool: Option<Pool<Buffer>>,
     launches: u64,
+    /// With the number of its launch.
+    family: Option<(u64, Family)>,
     /// By argument: what the latest launch wrote over.
     overwritten: Vec<Patch>,
 }
@@ -31,6 +33,7 @@ impl<R: Read> Cursor<R> {
             memory: Mirror::default(),
             pool: None,
             launches: 0,
+            family: None,
             overwritten: Vec::new(),
         })
     }
@@ -80,6 +83,11 @@ impl<R: Read> Cursor<R> {
     /// By argument: what the latest launch wrote over.
     pub fn overwritten(&self) -> &[Patch] {
         &self.overwritten
+    }
+
+    /// What the latest launch enqueued.
+    pub fn family(&self) -> Option<&Family> {
+        self.family.as_ref().filter(|(launch, _)| launch + 1 == self.launches).map(|(_, family)| family)
     }
 
     /// The live buffers.
@@ -140,6 +148,7 @@ impl<R: Read> Cursor<R> {
             })),
             Record::Pool(pool) if pool.block_words == 0 => return Err("a pool of empty blocks".into()),
             Record::Pool(pool) => self.pool = Some(*pool),
+            Record::Family(family) => self.family = Some((self.launches, family.clone())),
             Record::Launch(launch) => {
                 self.check(launch)?;
                 self.overwritten = vec![Patch::default(); launch.args.len()];

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use skc_device::{Buffer, Command, Descriptor, Device, Launch, Patch, Pool};
+use skc_device::{Buffer, Command, Descriptor, Device, Family, Launch, Patch, Pool};
 
 use crate::{Cursor, LaunchRecord, Preamble, Record, Result, Words, Writer};
 
@@ -18,6 +18,8 @@ pub struct Excerpt {
     pub buffers: Vec<(Buffer, String, Patch)>,
     /// The pool, if the launch has all its buffers.
     pub pool: Option<Pool<Buffer>>,
+    /// What it enqueued.
+    pub family: Option<Family>,
     /// The launch and its effects.
     pub launch: LaunchRecord,
 }
@@ -38,6 +40,7 @@ impl Excerpt {
             kernel: cursor.kernel(&launch).clone(),
             buffers: launch.buffers().map(contents).collect(),
             pool: cursor.pool().and_then(|pool| pool.try_map(is_bound).ok()),
+            family: cursor.family().cloned(),
             launch: LaunchRecord { kernel: 0, ..launch },
         })
     }
@@ -53,6 +56,7 @@ impl Excerpt {
             writer.write(&Record::Write(*buffer, Words(words.clone())))?;
         }
         self.pool.iter().try_for_each(|pool| writer.write(&Record::Pool(*pool)))?;
+        self.family.iter().try_for_each(|family| writer.write(&Record::Family(family.clone())))?;
         writer.write(&Record::Launch(self.launch.clone()))?;
         Ok(writer.finish().map(drop)?)
     }

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use serde::Serialize;
+use skc_device::{Branch, Family};
 
 use crate::{Blocks, Cursor, LaunchRecord, Result};
 
@@ -29,6 +30,8 @@ pub struct Summary {
     pub words_changed: usize,
     /// Whether it overflowed, so that the host discarded its work.
     pub overflowed: bool,
+    /// What it enqueued, each followed by its own descendants. The figures above include their work.
+    pub children: Vec<Branch>,
 }
 
 impl Summary {
@@ -49,6 +52,7 @@ impl Summary {
             pool_blocks: blocks.size,
             words_changed: launch.buffers().map(changed).sum(),
             overflowed: launch.abandoned,
+            children: cursor.family().map(Family::tree).unwrap_or_default(),
         }
     }
 }

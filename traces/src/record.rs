@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytemuck::TransparentWrapper;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use skc_device::{Arg, AtomicCall, Buffer, Grid, Patch, Pool, Program, Run, Signature};
+use skc_device::{Arg, AtomicCall, Buffer, Family, Grid, Patch, Pool, Program, Run, Signature};
 
 /// Who made a trace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +42,8 @@ pub enum Record {
     Index(Vec<u64>),
     /// A block pool, in place of any earlier one.
     Pool(Pool<Buffer>),
+    /// What the next launch enqueued. Its effects include those of all these.
+    Family(Family),
 }
 
 /// A launch and its effects.

@@ -97,6 +97,7 @@ impl<'d, W: Write> Recorder<'d, W> {
             atomics: observation.atomics,
             abandoned: status != [0],
         };
+        observation.family.into_iter().try_for_each(|family| self.writer.write(&Record::Family(family)))?;
         Ok(self.writer.write(&Record::Launch(record))?)
     }
 }

@@ -45,6 +45,9 @@ impl Marks {
 pub struct Footprint {
     /// By parameter of the port, local arrays included: the first argument bound to the same buffer.
     argument_of: Vec<usize>,
+    /// By argument of the host's launch. Its children have no other buffers.
+    buffers: Vec<Option<skc_sim::Buffer>>,
+    pub enqueues: bool,
     marks: Vec<Marks>,
     atomics: Vec<AtomicCall>,
     pub pins: Option<Pins>,
@@ -64,6 +67,12 @@ impl Footprint {
         (written, fresh)
     }
 
+    pub fn scheduler_wrote(&mut self, buffer: skc_sim::Buffer, words: &Range<u32>) {
+        let marks =
+            self.buffers.iter().position(|&it| it == Some(buffer)).map(|argument| &mut self.marks[argument]);
+        marks.into_iter().for_each(|marks| marks.mark(words.start as usize..words.end as usize, false, true));
+    }
+
     pub fn take_atomics(&mut self) -> Vec<AtomicCall> {
         self.atomics.sort_by_key(|call| call.item);
         std::mem::take(&mut self.atomics)
@@ -73,8 +82,14 @@ impl Footprint {
 impl Observer for Footprint {
     fn begin(&mut self, launch: LaunchView) -> Watch {
         let parameters = launch.kernel().parameters();
-        let is_argument = |parameter: &usize| parameters[*parameter].kind.is_argument();
-        let argument_of = |parameter| (0..launch.first_alias(parameter)).filter(is_argument).count();
+        if !launch.is_child() {
+            let arguments =
+                (0..parameters.len()).filter(|&parameter| parameters[parameter].kind.is_argument());
+            (self.buffers, self.enqueues) =
+                (arguments.map(|parameter| launch.buffer(parameter)).collect(), launch.kernel().enqueues);
+        }
+        let argument_of =
+            |parameter| self.buffers.iter().position(|&it| it == launch.buffer(parameter)).unwrap_or(0);
         self.argument_of = (0..parameters.len()).map(argument_of).collect();
         self.marks.resize_with(self.marks.len().max(parameters.len()), Marks::default);
         let is_watched = |parameter| launch.buffer(parameter).is_some() && launch.is_writable(parameter);

@@ -162,8 +162,8 @@ fn first_overlap<'a>(ours: &'a [Touch], theirs: &'a [Touch]) -> Option<(&'a Touc
 
 /// An observer that lists a launch's touches.
 pub struct Touches {
-    /// By parameter of the port.
-    pub buffers: Vec<Option<Buffer>>,
+    /// The launch's buffers, which are also all that its children have.
+    pub buffers: Vec<(skc_sim::Buffer, Buffer)>,
     pub touches: Vec<Touch>,
 }
 
@@ -177,7 +177,9 @@ impl Observer for Touches {
 
     fn observe(&mut self, at: &At, event: &skc_sim::Event, _: &mut Findings) {
         let skc_sim::Event::Access(access) = event else { return };
-        let (Some(buffer), first) = (self.buffers[access.parameter], self.touches.len()) else { return };
+        let bound =
+            self.buffers.iter().find(|(memory, _)| Some(*memory) == at.launch.buffer(access.parameter));
+        let (Some(&(_, buffer)), first) = (bound, self.touches.len()) else { return };
         for lane in lanes_of(at.active) {
             let words = access.bytes(lane).start / 4..access.bytes(lane).end.div_ceil(4);
             match self.touches[first..].last_mut() {

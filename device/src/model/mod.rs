@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use skc_sim::{Actor, Kernel, Machine, Observer, Options, Schedule, Site};
 
 use crate::{
-    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Launch, Observation, Patch, Pool,
-    Queue, Result, Run,
+    Arg, AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Family, Launch, Observation, Patch,
+    Pool, Queue, Result, Run,
 };
 use footprint::Footprint;
 use hazards::{Hazards, Touch, Touches};
@@ -188,11 +188,10 @@ impl<M: BorrowMut<Machine>> Model<M> {
             }
             Command::Launch(launch) => {
                 let Some(touches) = touches else { return self.launch(&launch, &mut []) };
-                let mut args = launch.args.iter();
-                let buffer = |parameter: &skc_sim::Parameter| {
-                    parameter.kind.is_argument().then(|| args.next()?.buffer()).flatten()
-                };
-                let buffers = (self.porter)(&launch.kernel)?.parameters().iter().map(buffer).collect();
+                let buffers = launch
+                    .buffers()
+                    .map(|(_, buffer)| Ok((self.memory(buffer)?, buffer)))
+                    .collect::<Result<_>>()?;
                 let mut observer = Touches { buffers, touches: Vec::new() };
                 self.launch(&launch, &mut [&mut observer])?;
                 *touches = observer.touches;
@@ -300,11 +299,22 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         let (mut footprint, start) = (std::mem::take(&mut self.footprint), Instant::now());
         footprint.pins = pins.map(Pins::new);
         self.launch(launch, &mut [&mut footprint])?;
+        let family = footprint.enqueues.then(|| {
+            self.machine()
+                .family()
+                .profiled
+                .iter()
+                .for_each(|(buffer, words)| footprint.scheduler_wrote(*buffer, words));
+            Family::of(self.machine())
+        });
+        // Work-items of different launches have the same numbers, so a family's atomics cannot be pinned.
+        let atomics = Some(footprint.take_atomics()).filter(|calls| calls.is_empty() || family.is_none());
         let count = launch.args.len();
         let mut observation = Observation {
             written: vec![Patch::default(); count],
             fresh: vec![Vec::new(); count],
-            atomics: Some(footprint.take_atomics()),
+            atomics,
+            family,
             pinned: pins.is_some(),
             unpinned_item: footprint.pins.take().and_then(Pins::first_deviant),
             elapsed: start.elapsed(),

@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
+use skc::inspect;
 use skc::traces::{self, Summary};
 
 use crate::outcome::{Ended, Outcome};
 use crate::table;
+
+/// Of each launch. `show` has the rest.
+const CHILDREN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +22,7 @@ pub fn run(args: &Args) -> Ended {
     let row = |launch: &Summary| {
         vec![
             launch.launch.to_string(),
-            launch.kernel.clone(),
+            launch.kernel.replace('\n', " "),
             format!("{} x {}", launch.work_size, launch.group_size),
             launch.blocks_taken.to_string(),
             launch.blocks_freed.to_string(),
@@ -30,11 +34,12 @@ pub fn run(args: &Args) -> Ended {
     let rows = Vec::from_iter(
         [headings.map(String::from).to_vec()].into_iter().chain(listing.launches.iter().map(row)),
     );
-    let text = format!(
-        "{}{} launches, recorded on {}\n",
-        table::aligned(&rows),
-        listing.launches.len(),
-        listing.device
-    );
+    let (table, mut text) = (table::aligned(&rows), String::new());
+    let children = listing.launches.iter().map(|launch| inspect::tree(&launch.children, CHILDREN));
+    table
+        .lines()
+        .zip([String::new()].into_iter().chain(children))
+        .for_each(|(line, tree)| text.extend([line, "\n", &tree]));
+    text += &format!("{} launches, recorded on {}\n", listing.launches.len(), listing.device);
     Ok(Outcome::without_verdict().with_all(&listing).with_text(text).with_completeness(listing.complete))
 }

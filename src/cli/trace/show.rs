@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use serde_json::json;
 use skc::inspect::{self, Argument, Chain, Query, View, Word};
 
 use super::{fields, parse_index};
@@ -70,6 +71,19 @@ pub fn run(args: &Args) -> Ended {
         if argument.omitted > 0 {
             text += &format!("  and {} more: see --limit and --words\n", argument.omitted);
         }
+    }
+    if let Some(queue) = &shown.queue {
+        let most = args.limit.unwrap_or(1024);
+        text += &format!(
+            "\nchildren:\n{}\ndevice queue: {}\n",
+            inspect::tree(&launch.children, most),
+            fields(&json!(queue))
+        );
+        text.extend(
+            (0..most)
+                .zip(&shown.events)
+                .map(|(handle, event)| format!("event {handle}: {}\n", fields(&json!(event)))),
+        );
     }
     text.extend(
         shown.chains.iter().map(|it| chain(it, if args.handle.is_some() { usize::MAX } else { CHAIN_LIMIT })),

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use skc::inspect::{self, Action, Event, Writer};
+use skc::inspect::{self, Action, Event, Stroke, Writer};
 
-use super::parse_index;
+use super::{fields, parse_index};
 use crate::outcome::{Ended, Outcome};
 
 #[derive(clap::Args)]
@@ -20,9 +20,38 @@ pub struct Args {
     /// Follow a block of the pool, by the number that messages give it
     #[arg(long, value_name = "ID", value_parser = parse_index, group = "target")]
     block: Option<u32>,
+    /// List the layers and commands that made a pixel
+    #[arg(long, value_name = "X,Y", value_parser = parse_pixel, group = "target")]
+    pixel: Option<(u32, u32)>,
+}
+
+fn parse_pixel(text: &str) -> Result<(u32, u32), &'static str> {
+    let numbers = text.split_once(',').and_then(|(x, y)| x.trim().parse().ok().zip(y.trim().parse().ok()));
+    numbers.ok_or("expected X,Y")
+}
+
+fn pixel(args: &Args, (x, y): (u32, u32)) -> Ended {
+    let painting = super::read(&args.trace, |trace| inspect::watch_pixel(trace, x, y))?;
+    let mut text = format!(
+        "launch {} (render) made pixel ({x}, {y}) RGBA {:?}; front first:\n",
+        painting.launch, painting.rgba
+    );
+    for Stroke { step, number, depth, area, commands } in &painting.steps {
+        let (indent, what) = (
+            "  ".repeat(12.min(*depth)),
+            area.map_or(format!("group {number}"), |area| format!("{number}, area {area}")),
+        );
+        text += &format!("{indent}{step} {what}\n");
+        text.extend(commands.iter().map(|command| format!("{indent}    {}\n", fields(command))));
+    }
+    text += &format!("{} more layers are in its tile, and miss it\n", painting.other_layers);
+    Ok(Outcome::without_verdict().with_all(&painting).with_text(text).with_completeness(painting.complete))
 }
 
 pub fn run(args: &Args) -> Ended {
+    if let Some(place) = args.pixel {
+        return pixel(args, place);
+    }
     let catalog = skc::catalog();
     let history = super::read(&args.trace, |trace| match args.buffer.as_ref().zip(args.word) {
         Some((name, word)) => inspect::watch_word(trace, &catalog, name, word),

@@ -20,6 +20,8 @@ use block_map::BlockMap;
 
 /// The lines of source on either side of one that matters.
 const CONTEXT: usize = 4;
+/// Of each launch.
+const MAX_CHILDREN: usize = 200;
 
 /// What a replay or cross-check found.
 #[derive(Clone, Debug, Default)]
@@ -100,6 +102,7 @@ pub fn report(
             "overflowed": column(|launch| launch.overflowed.into()),
             "microseconds": times,
         },
+        "families": Value::from_iter(launches.iter().filter(|launch| !launch.children.is_empty()).map(family)),
         "roles": Role::NAMES,
         "blocks": map.finish()?,
         "pictures": pictures::compare(&picture, &results.picture)?,
@@ -152,6 +155,11 @@ fn findings(mut trace: impl Read + Seek, catalog: &Catalog, results: &Results) -
         None => json!({ "title": mismatch.to_string(), "place": "The model shows no line that writes that word." }),
     });
     Ok(cards)
+}
+
+/// A launch's number, and its part of the page.
+fn family(launch: &Summary) -> (String, String) {
+    (launch.launch.to_string(), super::tree(&launch.children, MAX_CHILDREN))
 }
 
 fn excerpt(source: &str, line: usize) -> Vec<(usize, String)> {

@@ -9,7 +9,7 @@
  *   headline: string | null, text: string, failedLaunch: number | null, findings: Finding[],
  *   kernels: string[], launches: Record<Column, number[]> & {microseconds: (number | null)[]},
  *   roles: string[], blocks: {stride: number, span: number, counts: number[], packed: string},
- *   pictures: Pictures | null, drewAlone: boolean}}
+ *   families: Record<number, string>, pictures: Pictures | null, drewAlone: boolean}}
  */
 const data = JSON.parse(byId("data").textContent ?? "");
 const { launches } = data;
@@ -179,6 +179,7 @@ function select(changes, launch) {
     `${number(launches.changed[at])} words changed`,
     time === null ? "not replayed" : `${number(time)} µs`,
   ].join(", "));
+  byId("children").textContent = data.families[at] ?? "";
   byId("block").textContent = "Point at a block to see its owner" +
     (data.blocks.stride > 1 ? `. One block in ${data.blocks.stride} is shown` : "");
   showCharts();
