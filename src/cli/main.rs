@@ -25,13 +25,21 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Runs Skia Compute's kernels on a model of Intel's Gen9 GPU, and checks real OpenCL devices against it.
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 passed; 1 a finding or mismatch; 2 bad input or no verdict; 3 no such device, or it failed."
+    after_help = "Examples:
+  skc crosscheck                                  Try the best device on the built-in drawing
+  skc crosscheck drawings/ --junit junit.xml      Check a GPU in CI
+  skc record tiger.svg -o tiger.skct              Record here ...
+  skc replay tiger.skct --report report.html      ... and replay where the GPU is
+  skc trace show tiger.skct --launch 17           Look at a launch
+  skc run launch.sim                              Check your own OpenCL C on the model
+
+Exit status: 0 passed; 1 a finding or mismatch; 2 bad input or no verdict; 3 no such device, or it failed."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -51,7 +59,7 @@ enum Command {
     Record(record::Args),
     /// Replay a trace on a device, and compare every launch
     Replay(replay::Args),
-    /// Run one launch from a JSON file
+    /// Run one launch: a JSON file, an Oclgrind .sim file or an Intercept Layer capture
     Run(run::Args),
     /// Run a drawing or launch under many schedules, and print the command that repeats a failure
     Explore(explore::Args),
@@ -62,6 +70,8 @@ enum Command {
     Devices(devices::DeviceOptions),
     /// List the kernels, with what they take on a device or on Gen9
     Kernels(kernels::Args),
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -77,6 +87,11 @@ fn main() -> ExitCode {
         Command::Trace(command) => trace::run(&command),
         Command::Devices(options) => self_test::list(&options),
         Command::Kernels(args) => kernels::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skc", &mut script);
+            Ok(outcome::Outcome::without_verdict().with_text(String::from_utf8_lossy(&script).into()))
+        }
     };
     result.unwrap_or_else(outcome::Outcome::from).print(json)
 }

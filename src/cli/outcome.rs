@@ -165,7 +165,7 @@ pub fn note(message: &str) {
 }
 
 /// Names from files stay text on a terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }
 

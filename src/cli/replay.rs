@@ -114,7 +114,8 @@ fn check(
     folder.map_or(Ok(()), |folder| page::leave_picture(folder, &picture))?;
 
     let reports = std::slice::from_ref(&report);
-    let checks = table::invariants(reports);
+    let is_ours = report.kernels.iter().any(|kernel| skc::kernels::find(&kernel.kernel).is_some());
+    let checks = if is_ours { table::invariants(reports) } else { Vec::new() };
     let (kernels, conclusion) = (table::kernels(reports), table::conclusion(&checks, reports));
     let text = format!("device  {}\n\n{kernels}\n{conclusion}{}", opened.describe(), repeats.text());
     Ok(opened

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Ended, Failure, Outcome, Status, note};
+use crate::outcome::{Ended, Failure, Outcome, Status, note, printable};
 
 const FIRST_JOB: &str = "SKC_WORKER_JOB";
 const FOLDER: &str = "SKC_WORKER_FOLDER";
@@ -120,9 +120,13 @@ impl Worker {
 
     fn next_outcome(&mut self, patience: Duration) -> Outcome {
         let (mut what, mut launch) = ("starting".to_string(), None);
+        // It hides itself unless standard error is a terminal.
+        let spinner = indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+        spinner.enable_steady_tick(Duration::from_millis(100));
         let outcome = loop {
             let fate = match self.messages.recv_timeout(patience) {
                 Ok(Message::Doing(now, at)) => {
+                    spinner.set_message(printable(&now));
                     (what, launch) = (now, at);
                     continue;
                 }

@@ -6,6 +6,9 @@ use skc_device::{Arg, Buffer, Grid, Memory, Outcome, Run, Signature, UNWRITTEN, 
 
 use crate::Record;
 
+const MAX_LIVE_WORDS: usize = 1 << 31;
+const MAX_LIVE_BUFFERS: usize = 1 << 14;
+
 /// A trace's live buffers. Methods that return no `Option` need a live buffer.
 #[derive(Default)]
 pub struct Mirror {
@@ -65,7 +68,19 @@ impl Mirror {
         match *record {
             Record::CreateBuffer(buffer, ref name) => {
                 Buffer::check_length(name, buffer.words).map_err(|error| error.to_string())?;
-                let new = (name.clone(), vec![UNWRITTEN; buffer.words as usize]);
+                let live: usize = self.buffers.values().map(|(_, words)| words.len()).sum();
+                let mut words = Vec::new();
+                if live + buffer.words as usize > MAX_LIVE_WORDS || self.buffers.len() == MAX_LIVE_BUFFERS {
+                    return Err(format!(
+                        "it has over {MAX_LIVE_BUFFERS} live buffers, or {} GiB in them",
+                        MAX_LIVE_WORDS >> 28
+                    ));
+                }
+                words
+                    .try_reserve_exact(buffer.words as usize)
+                    .map_err(|_| format!("there is no memory for buffer {name}"))?;
+                words.resize(buffer.words as usize, UNWRITTEN);
+                let new = (name.clone(), words);
                 if self.buffers.insert(buffer.id, new).is_some() {
                     return Err(format!("buffer {} is created twice", buffer.id));
                 }
