@@ -1,7 +1,9 @@
 //! Seeded workloads that strain the pool: it starts small, its counters are about to wrap, and paths and
-//! rasters come and go in random order.
+//! rasters come and go in random order. They are painted by random commands, in random groups.
 
 use fastrand::Rng;
+
+use skc_kernels::layout::PAGE_LAYERS;
 
 use crate::Result;
 use crate::crosscheck::Workload;
@@ -28,6 +30,8 @@ impl Stress {
             staging_blocks: random.u32(1..400),
             cohort_keys: Some(random.u32(1..4000)),
             place_batch: random.u32(8..80),
+            composition_keys: random.u32(500..4000),
+            band_pixels: random.u32(3000..20_000),
             reclaim_batch: random.u32(4..60),
             ..Config::default()
         }
@@ -60,6 +64,57 @@ pub fn random_path(seed: u64, segments: u16) -> Result<PathBuilder> {
     Ok(builder)
 }
 
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.u32(..choices.len() as u32) as usize]
+}
+
+fn random_color(random: &mut Rng) -> Color {
+    Color::rgba(random.u8(..), random.u8(..), random.u8(..), 1.3 * random.f32())
+}
+
+fn random_blend(random: &mut Rng) -> Command<'static> {
+    use BlendMode::*;
+    use Command::{Knockout, Mix, Over, PaintToMask, Plus};
+    #[rustfmt::skip]
+    let mode = pick(random, &[
+        Normal, Multiply, Screen, Overlay, Darken, Lighten, ColorDodge, ColorBurn, HardLight, SoftLight,
+        Difference, Exclusion, Hue, Saturation, Color, Luminosity, PlusLighter,
+    ]);
+    let kind = pick(random, &[MaskKind::Alpha, MaskKind::Luminance, MaskKind::LinearLuminance]);
+    pick(random, &[Over, Over, Mix(mode), Mix(mode), Plus, Knockout, Command::Multiply, PaintToMask(kind)])
+}
+
+fn random_step(random: &mut Rng) -> Command<'static> {
+    use Command::*;
+    let background = Background(random_color(random).faded(0.2));
+    // These undo or hide what other layers do, so they are rare.
+    let drastic = pick(random, &[PixelsZero, PaintZero, CoverZero, Composite, background]);
+    #[rustfmt::skip]
+    let steps = [
+        Noop, CoverCrisp, CoverAccumulate, CoverMask, CoverToMask, AccumulatorZero, AccumulatorToMask,
+        MaskZero, MaskOne, MaskInvert, TestOpacity, drastic,
+    ];
+    pick(random, &steps)
+}
+
+fn random_layer(random: &mut Rng, styling: &mut Styling) -> Result<Layer> {
+    let circles = [(); 2].map(|()| ([100.0 * random.f32(), 80.0 * random.f32()], 60.0 * random.f32()));
+    let gradient = Gradient {
+        course: pick(random, &[Course::Radial(circles), Course::Linear(circles.map(|(centre, _)| centre))]),
+        stops: (0..random.u8(1..9))
+            .map(|stop| ((f32::from(stop) + random.f32()) / 6.0, random_color(random)))
+            .collect(),
+        spread: pick(random, &[Spread::Pad, Spread::Repeat, Spread::Reflect]),
+        transform: Transform { shy: random.f32(), ..Transform::IDENTITY },
+    };
+    let paints = [
+        Command::Solid(random_color(random)),
+        Command::Gradient(&gradient, Transform::IDENTITY, random.f32()),
+    ];
+    let cover = Command::Cover(pick(random, &[FillRule::NonZero, FillRule::EvenOdd]));
+    styling.layer_of(&[cover, pick(random, &paints), random_step(random), random_blend(random)])
+}
+
 impl Workload for Stress {
     fn draw(&self, context: &mut Context, image: &mut Image) -> Result<()> {
         let (mut random, mut paths, mut rasters) = (Rng::with_seed(self.seed), Vec::new(), Vec::new());
@@ -85,11 +140,28 @@ impl Workload for Stress {
             rasters.extend(context.rasters(&builder)?);
         }
         let (mut styling, mut composition) = (Styling::new(), Composition::new());
+        let mut depth = 0;
         for raster in &rasters {
-            let rule = if random.bool() { FillRule::EvenOdd } else { FillRule::NonZero };
-            let layer = styling
-                .layer(rule, Color::rgba(random.u8(..), random.u8(..), random.u8(..), 1.3 * random.f32()))?;
-            composition.place(raster, layer, [random.i32(-2..3), random.i32(-1..2)]);
+            if random.u8(..100) == 0 {
+                (0..PAGE_LAYERS).try_for_each(|_| styling.layer_of(&[]).map(drop))?;
+            }
+            match random.u8(..8) {
+                0 => {
+                    depth += styling.begin_isolated(random.f32(), &[random_blend(&mut random)]).map(|_| 1)?
+                }
+                1 => {
+                    depth += styling
+                        .begin_plain(&[random_step(&mut random)], &[random_step(&mut random)])
+                        .map(|_| 1)?
+                }
+                2 if depth > 0 => depth -= styling.end_group().map(|_| 1)?,
+                _ => {}
+            }
+            composition.place(
+                raster,
+                random_layer(&mut random, &mut styling)?,
+                [random.i32(-2..3), random.i32(-1..2)],
+            );
         }
         context.render(&composition, &styling, image)?;
         drop((paths, rasters, composition));

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use usvg::tiny_skia_path::PathStroker;
 
+use super::Drawing;
 use super::layers::Layers;
-use super::plan::{Fill, plan};
-use super::{Drawing, Item};
+use super::plan::{Fill, Node, plan};
 use crate::Result;
 use crate::host::{
     Composition, Context, Image, PathBuilder, PoolSize, Raster, RasterBuilder, Rect, Styling, Target,
@@ -41,10 +41,8 @@ impl Drawing {
 
     /// Builds the rasters of the page scaled to a size. Stroking and staging run on rayon's current
     /// thread pool.
-    pub fn rasterize(&self, context: &mut Context, [width, height]: [u32; 2]) -> Result<Scene> {
-        let to_pixels =
-            Transform::IDENTITY.then_scale(width as f32 / self.size[0], height as f32 / self.size[1]);
-        let nodes = plan(&self.items, to_pixels, Rect::of_size(width, height))?;
+    pub fn rasterize(&self, context: &mut Context, size: [u32; 2]) -> Result<Scene> {
+        let nodes = self.plan(size)?;
         let Layers { styling, fills, placements, .. } = Layers::of(&nodes)?;
 
         // Each cohort's paths are dropped before the next one's are staged, so their blocks are reused.
@@ -64,22 +62,28 @@ impl Drawing {
 
     /// A growing pool that starts near what the drawing needs in this image.
     pub fn pool_estimate(&self, image: &Image) -> PoolSize {
-        fn effort(items: &[Item]) -> usize {
-            let of_item = |item: &Item| match item {
-                Item::Shape(shape) => SHAPE_EFFORT + shape.outline.effort(),
-                Item::Group(group) => effort(&group.items),
-            };
-            items.iter().map(of_item).sum()
-        }
+        // A drawing that cannot be planned fails when it is drawn.
+        let nodes = self.plan(image.size()).unwrap_or_default();
+        let effort: usize =
+            Layers::of(&nodes).unwrap_or_default().fills.iter().map(|fill| effort(fill)).sum();
         // Measured on maps, text and illustrations: a block for every few points at 1,600 pixels.
-        let blocks = effort(&self.items) * (image.width() + image.height()).max(400) as usize / (5 * 3200);
+        let blocks = effort * (image.width() + image.height()).max(400) as usize / (5 * 3200);
         PoolSize::Growing(blocks.clamp(256, 1 << 18) as u32)
+    }
+
+    fn plan(&self, [width, height]: [u32; 2]) -> Result<Vec<Node<'_>>> {
+        let to_pixels =
+            Transform::IDENTITY.then_scale(width as f32 / self.size[0], height as f32 / self.size[1]);
+        plan(&self.items, to_pixels, Rect::of_size(width, height))
     }
 }
 
+fn effort(fill: &Fill) -> usize {
+    SHAPE_EFFORT + fill.effort
+}
+
 fn rasterize(context: &mut Context, cohort: &[&Fill]) -> Result<Vec<Raster>> {
-    let tasks =
-        Vec::from_iter(batches(cohort, [TASK_EFFORT], |fill| [SHAPE_EFFORT + fill.shape.outline.effort()]));
+    let tasks = Vec::from_iter(batches(cohort, [TASK_EFFORT], |fill| [effort(fill)]));
     let builders = match tasks[..] {
         [only] => vec![stage(only)?],
         _ => tasks.par_iter().with_max_len(1).map(|task| stage(task)).collect::<Result<_>>()?,

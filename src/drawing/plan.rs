@@ -1,12 +1,18 @@
 //! Fitting a drawing to a surface: what is off screen goes, and so does any group or clip that a
 //! cheaper means can replace.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rayon::prelude::*;
+
 use super::{Group, Item, Mask, Paint, Shape};
 use crate::host::{BlendMode, MaskKind, Rect, Transform};
 use crate::{Error, Result};
 
 /// Masks that use masks multiply, so a small file can ask for any number of items.
 const MAX_MASK_ITEMS: u32 = 1 << 22;
+/// Longer lists of items are shared among threads.
+const TASK_ITEMS: usize = 2048;
 /// A crisp edge through pixel centres is moved this far, so that it falls to one side of them.
 const NUDGE: f32 = 1.0 / 32.0;
 /// Nearer than this to a pixel's border, a clip rounds to it.
@@ -17,6 +23,8 @@ pub(super) struct Fill<'a> {
     pub shape: &'a Shape,
     pub transform: Transform,
     pub clip: Rect,
+    /// Its outline's, taken while that is in the cache.
+    pub effort: usize,
 }
 
 pub(super) enum Content<'a> {
@@ -46,15 +54,24 @@ struct View {
 /// The items that can show on a surface, from back to front.
 pub(super) fn plan(items: &[Item], to_pixels: Transform, surface: Rect) -> Result<Vec<Node<'_>>> {
     let view = View { transform: to_pixels, clip: surface, window: surface, is_in_mask: false };
-    Planner { mask_items: 0 }.nodes(items, view)
+    Planner { mask_items: AtomicU32::new(0) }.nodes(items, view)
 }
 
 struct Planner {
-    mask_items: u32,
+    mask_items: AtomicU32,
 }
 
 impl Planner {
-    fn nodes<'a>(&mut self, items: &'a [Item], view: View) -> Result<Vec<Node<'a>>> {
+    fn nodes<'a>(&self, items: &'a [Item], view: View) -> Result<Vec<Node<'a>>> {
+        if items.len() > TASK_ITEMS {
+            let parts = items
+                .par_chunks(TASK_ITEMS)
+                .map(|items| self.nodes(items, view))
+                .collect::<Result<Vec<_>>>()?;
+            let mut nodes = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+            parts.into_iter().for_each(|part| nodes.extend(part));
+            return Ok(nodes);
+        }
         let mut nodes = Vec::with_capacity(if view.is_in_mask { 1 } else { items.len() });
         for item in items {
             match item {
@@ -63,8 +80,9 @@ impl Planner {
                 Item::Group(_) => {}
             }
         }
-        self.mask_items += if view.is_in_mask { nodes.len().max(1) as u32 } else { 0 };
-        if self.mask_items > MAX_MASK_ITEMS {
+        if view.is_in_mask
+            && self.mask_items.fetch_add(nodes.len().max(1) as u32, Ordering::Relaxed) > MAX_MASK_ITEMS
+        {
             return Error::invalid(format!(
                 "the masks and clip paths come to more than {MAX_MASK_ITEMS} items"
             ));
@@ -72,7 +90,7 @@ impl Planner {
         Ok(nodes)
     }
 
-    fn add_group<'a>(&mut self, group: &'a Group, view: View, siblings: &mut Vec<Node<'a>>) -> Result<()> {
+    fn add_group<'a>(&self, group: &'a Group, view: View, siblings: &mut Vec<Node<'a>>) -> Result<()> {
         let (mut inside, mut mask) = (view, group.mask.as_ref());
         let rectangle =
             mask.and_then(|mask| as_rectangle(mask, view.transform)).map(|own| own.intersection(view.clip));
@@ -142,7 +160,7 @@ fn shape_node<'a>(shape: &'a Shape, view: &View) -> Option<Node<'a>> {
         (transform, bounds) = (transform.then_translate(NUDGE, NUDGE), bounds.outset(1.0));
     }
     let bounds = bounds.intersection(view.clip);
-    let content = Content::Fill(Fill { shape, transform, clip: view.clip });
+    let content = Content::Fill(Fill { shape, transform, clip: view.clip, effort: shape.outline.effort() });
     let node = Node { content, bounds, opacity: 1.0, blend: BlendMode::Normal };
     (!bounds.intersection(view.window).is_empty()).then_some(node)
 }

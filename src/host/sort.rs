@@ -7,21 +7,38 @@ use skc_kernels::{SORT_COUNT, SORT_SCAN, SORT_SCATTER};
 use super::work::{Work, args};
 use crate::Result;
 
-/// A field of the keys: its lowest bit in all 64, and the greatest value that it holds in any key.
-#[derive(Clone, Copy)]
+/// The bits of a field that any key uses: the lowest one's place in all 64, and their number.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Rank {
     shift: u32,
-    greatest: u32,
+    bits: u32,
 }
 
 impl Rank {
     pub fn low(field: Field, greatest: u32) -> Self {
-        Self { shift: field.shift, greatest }
+        Self { shift: field.shift, bits: u32::BITS - greatest.leading_zeros() }
     }
 
     pub fn high(field: Field, greatest: u32) -> Self {
-        Self { shift: 32 + field.shift, greatest }
+        Self { shift: 32 + field.shift, ..Self::low(field, greatest) }
     }
+}
+
+/// Cuts the ranks into digits of at most `width` bits, each made of two ranges.
+fn digits(ranks: &[Rank], width: u32) -> Vec<[Rank; 2]> {
+    let (mut left, mut digits) =
+        (Vec::from_iter(ranks.iter().rev().filter(|rank| rank.bits > 0).copied()), Vec::new());
+    while !left.is_empty() {
+        let mut room = width;
+        digits.push([(); 2].map(|()| {
+            let Some(Rank { shift, bits }) = left.pop() else { return Rank::default() };
+            let taken = bits.min(room);
+            left.extend((taken < bits).then_some(Rank { shift: shift + taken, bits: bits - taken }));
+            room -= taken;
+            Rank { shift, bits: taken }
+        }));
+    }
+    digits
 }
 
 /// Sorts by the ranks, the last one foremost. Only the bits in use get a pass. Returns the buffer that
@@ -34,16 +51,19 @@ pub(super) fn sort(
     ranks: &[Rank],
 ) -> Result<Buffer> {
     let mut spare = work.buffer(spare, keys.words as usize)?;
-    for rank in ranks.iter().filter(|rank| rank.greatest > 0 && count > 1) {
-        let used = rank.greatest.ilog2() + 1;
-        let bits = used.div_ceil(used.div_ceil(SORT_MAX_BITS)).max(SORT_MIN_BITS);
+    // The fewest passes, and of those the narrowest digits.
+    let plan = (SORT_MIN_BITS..=SORT_MAX_BITS).map(|width| digits(ranks, width)).min_by_key(Vec::len);
+    for [low, high] in plan.filter(|_| count > 1).unwrap_or_default() {
+        let bits = (low.bits + high.bits).max(SORT_MIN_BITS);
+        let ranges = DIGIT_LOW_SHIFT.put(low.shift)
+            | DIGIT_LOW_BITS.put(low.bits)
+            | DIGIT_HIGH_SHIFT.put(high.shift)
+            | DIGIT_HIGH_BITS.put(high.bits);
         let table = work.buffer("table", (count.div_ceil(SORT_CHUNK) as usize + 1) << bits)?;
-        for shift in (rank.shift..rank.shift + used).step_by(bits as usize) {
-            work.launch(&SORT_COUNT, count, args![keys, count, shift, bits, table])?;
-            work.launch(&SORT_SCAN, 1 << bits, args![table, count, bits])?;
-            work.launch(&SORT_SCATTER, count, args![keys, count, shift, bits, table, spare])?;
-            std::mem::swap(&mut keys, &mut spare);
-        }
+        work.launch(&SORT_COUNT, count, args![keys, count, ranges, bits, table])?;
+        work.launch(&SORT_SCAN, 1 << bits, args![table, count, bits])?;
+        work.launch(&SORT_SCATTER, count, args![keys, count, ranges, bits, table, spare])?;
+        std::mem::swap(&mut keys, &mut spare);
     }
     Ok(keys)
 }

@@ -23,7 +23,7 @@ const FAULTS: [[&str; 6]; 24] = [
     ["rasterize_cubics", "a_store_left_out", "args.ttrks[first_key + sg.lane] = (uint2)(low, high);", ";", "ttrks", "subblock id"],
     ["rasterize_rat_quads", "a_wrong_weight", "p1.z *= next_weight", "p1.z *= 3.0f * next_weight", "counters", "keys"],
     ["rasterize_rat_cubics", "a_stray_write", "packer->flushed += count;", "packer->flushed += count; args.ttrks[args.capacity] = 0;", "ttrks", "guard band"],
-    ["sort_count", "a_wrong_count", "shift, digits), 1);", "shift, digits), 2);", "table", "digit"],
+    ["sort_count", "a_wrong_count", "ranges), 1);", "ranges), 2);", "table", "digit"],
     ["sort_scan", "a_wrong_sign", "sum += in_chunk;", "sum -= in_chunk;", "table", "digit"],
     ["sort_scatter", "a_place_issued_twice", "places[digit] + rank]", "places[digit]]", "sorted", "key"],
     ["segment_ttrk", "a_store_left_out", "metas[meta + META_OFFSET] = index;", ";", "metas", "first key"],

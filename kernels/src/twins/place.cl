@@ -5,16 +5,11 @@
 #include "expansion.h"
 #include "pool.h"
 
-// Of the `candidates`, the lanes whose TTPB is not all zeros. The inside of a stroked outline is.
-SKC_INLINE uint winding_lanes(Subgroup sg, global const uint *bp_elems, uint id, uint candidates) {
-    uint winding = 0;
-    while (candidates != 0) {
-        uint lane = popcount(~candidates & (candidates - 1));
-        uint sums = bp_elems[sg_broadcast(sg, id, lane) * SUBBLOCK_WORDS + sg.lane];
-        winding |= (uint)sg_any(sg, sums != 0) << lane;
-        candidates &= candidates - 1;
-    }
-    return winding;
+// Whether a TTPB is not all zeros. The inside of a stroked outline is.
+SKC_INLINE bool winds(global const uint *bp_elems, uint id) {
+    global const uint4 *sums = (global const uint4 *)(bp_elems + id * SUBBLOCK_WORDS);
+    uint4 bits = sums[0] | sums[1] | sums[2] | sums[3];
+    return (bits.x | bits.y | bits.z | bits.w) != 0;
 }
 
 SKC_INLINE uint head_of(global const uint *cmds, global const uint *map, uint command) {
@@ -53,8 +48,7 @@ SKC_KERNEL skc_kernel_place(global const uint *bp_elems, global uint *counters, 
         int x = (int)get(high, TTXK_X) + offset_x, y = (int)get(high, TTXK_Y) + offset_y;
         int left = max(x, clip.x), right = min(x + (int)span + 1, clip.z);
         bool shows = slot >= first_slot && slot < end_slot && left < right && y >= clip.y && y < clip.w;
-        uint winding = winding_lanes(sg, bp_elems, id, sg_ballot(sg, shows && is_prefix));
-        bool matters = shows && (!is_prefix || (winding >> sg.lane & 1));
+        bool matters = shows && (!is_prefix || winds(bp_elems, id));
 
         low = id | put(is_prefix, TTCK_PREFIX) | put(layer, TTCK_LAYER_LOW);
         high = put(left, TTCK_X) | put(y, TTCK_Y) | put(layer >> bits_of(TTCK_LAYER_LOW), TTCK_LAYER_HIGH);

@@ -22,6 +22,7 @@ arguments! {
 }
 
 /// Of the `candidates`, the lanes whose TTPB is not all zeros. The inside of a stroked outline is.
+/// In the twin each lane reads its own, which here would take sixteen gathers.
 #[inline(always)]
 fn winding_lanes<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: U32<M, 16>, mut candidates: u32) -> u32 {
     let mut winding = 0;

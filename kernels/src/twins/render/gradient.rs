@@ -81,11 +81,12 @@ fn look_up<M: Mode>(
     intervals: u32,
     opacity: f32,
 ) {
-    let (mut least, mut most) = (sg.splat(RAMP_OUTSIDE), sg.splat(0.0));
+    // Places are never negative, so they order as their bits do.
+    let (mut least, mut most) = (sg.splat(u32::MAX), sg.splat(0));
     for place in places {
-        (least, most) = (place.min(least), place.max(most));
+        (least, most) = (least.min(place.bitcast::<u32>()), most.max(place.bitcast::<u32>()));
     }
-    let (least, most) = (sg.reduce_min(least), sg.reduce_max(most));
+    let (least, most) = (f32::from_bits(sg.reduce_min(least)), f32::from_bits(sg.reduce_max(most)));
 
     let (mut first, mut left) = (0, intervals);
     while left > 1 {
