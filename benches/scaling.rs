@@ -1,11 +1,10 @@
 //! Ten times the work may cost at most twelve times the time and the memory, and a long run no more
 //! memory than a short one. Exits with 1 if any case costs more.
 //!
-//! Each size runs in a process of its own, on one thread of the fast model. Memory is that process's
-//! peak resident size, which only Linux tells.
+//! Each size runs in a process of its own, on one thread of the fast model. Time is that thread's
+//! processor time and memory the process's peak resident size, both as Linux tells them.
 
 use std::process::{Command, ExitCode};
-use std::time::Instant;
 
 use skc::crosscheck::Workload;
 use skc::device::Model;
@@ -13,26 +12,28 @@ use skc::host::{Config, Context};
 use skc::sim::Options;
 use skc::stress::Stress;
 
-/// A name, the smallest size, and the page's body and width at a size.
-type Case = (&'static str, u32, fn(u32) -> (String, u32));
+/// A name, the sizes, and the page's body and width at a size.
+type Case = (&'static str, &'static [u32], fn(u32) -> (String, u32));
 
 const CASES: [Case; 7] = [
-    ("paths", 3000, |count| (dots(count, 1000.0, ""), 1000)),
-    ("segments in a path", 3000, |count| {
+    ("paths", &[3000, 30_000, 300_000], |count| (dots(count, 1000.0, ""), 1000)),
+    ("segments in a path", &[3000, 30_000, 300_000], |count| {
         let step = |at: u32| format!("L{} {}", at % 1000, at / 1000 * 3 + at % 2 * 9);
         (format!(r#"<path d="M0 0{}"/>"#, String::from_iter((0..count).map(step))), 1000)
     }),
-    ("paths off screen", 3000, |count| (dots(count, 1e5, ""), 1000)),
-    ("clipped paths", 1000, |count| {
+    ("paths off screen", &[3000, 30_000, 300_000], |count| (dots(count, 1e5, ""), 1000)),
+    ("clipped paths", &[1000, 10_000, 100_000], |count| {
         let clip = r#"<clipPath id="c"><circle cx="500" cy="500" r="480"/></clipPath>"#;
         (format!("{clip}{}", dots(count, 1000.0, r#"clip-path="url(#c)""#)), 1000)
     }),
-    ("blended paths", 1000, |count| (dots(count, 1000.0, r#"style="mix-blend-mode:multiply""#), 1000)),
-    ("nested groups", 2, |depth| {
+    ("blended paths", &[1000, 10_000, 100_000], |count| {
+        (dots(count, 1000.0, r#"style="mix-blend-mode:multiply""#), 1000)
+    }),
+    ("nested groups", &[25, 250], |depth| {
         let level = r#"<g opacity=".99"><circle cx="500" cy="500" r="400" fill-opacity=".1"/>"#;
         (level.repeat(depth as usize) + &"</g>".repeat(depth as usize), 500)
     }),
-    ("pixels", 2_600_000, |pixels| (dots(3000, 1000.0, ""), pixels.isqrt())),
+    ("pixels", &[2_600_000, 26_000_000, 260_000_000], |pixels| (dots(3000, 1000.0, ""), pixels.isqrt())),
 ];
 
 fn dots(count: u32, field: f32, attributes: &str) -> String {
@@ -49,25 +50,30 @@ fn peak_megabytes() -> f64 {
     status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
+fn processor_ms() -> f64 {
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap();
+    statistics.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1e6
+}
+
 fn model() -> Model {
-    rayon::ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
     Model::new(Options { threads: 1, ..Options::fast() })
 }
 
-/// Prints the best frame's milliseconds, and the memory.
+/// Prints a frame's milliseconds, and the memory.
 fn measure((.., page): Case, size: u32) -> skc::Result<()> {
     let (body, width) = page(size);
     let svg = format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="1000">{body}</svg>"#);
     let (drawing, mut model) = (skc::svg::read(svg.as_bytes())?, model());
     let (mut context, mut image) =
         (Context::new(&mut model, Config::default())?, drawing.image(Some(width))?);
-    let (mut best, begun, mut frames) = (f64::INFINITY, Instant::now(), 0);
-    while frames < 4 || begun.elapsed().as_secs_f64() < 1.0 {
-        let start = Instant::now();
+    drawing.draw(&mut context, &mut image)?;
+    let (start, mut frames) = (processor_ms(), 0);
+    while frames < 2 || processor_ms() - start < 500.0 {
         drawing.draw(&mut context, &mut image)?;
-        (best, frames) = (best.min(start.elapsed().as_secs_f64() * 1e3), frames + 1);
+        frames += 1;
     }
-    println!("{best} {}", peak_megabytes());
+    println!("{} {}", (processor_ms() - start) / f64::from(frames), peak_megabytes());
     Ok(())
 }
 
@@ -93,9 +99,9 @@ fn main() -> skc::Result<ExitCode> {
     }
     let mut holds = true;
     println!("{:<20}{:>11}{:>10}{:>7}{:>9}{:>7}", "case", "size", "ms", "ratio", "MB", "ratio");
-    for (case, (name, smallest, _)) in CASES.into_iter().enumerate() {
+    for (case, (name, sizes, _)) in CASES.into_iter().enumerate() {
         let mut before = None;
-        for size in [1, 10, 100].map(|times| smallest * times) {
+        for size in sizes {
             let output = Command::new(std::env::current_exe()?)
                 .args(["--measure", &case.to_string(), &size.to_string()])
                 .output()?;
