@@ -40,6 +40,10 @@ pub struct Watch {
     pub pins: bool,
 }
 
+impl Watch {
+    pub(crate) const NOTHING: Self = Self { parameters: 0, order: false, collectives: false, pins: false };
+}
+
 /// A launch as observers see it. Parameters go by their position in [`Kernel::parameters`].
 #[derive(Clone, Copy)]
 pub struct LaunchView<'a>(pub(crate) &'a Launch);

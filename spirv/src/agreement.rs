@@ -78,7 +78,7 @@ pub fn compare(
                 else {
                     return Some(first);
                 };
-                let leeway = trials.leeway(at, Array { element, ..array }, &ours);
+                let leeway = trials.leeway(at, Array { element, ..array });
                 is_sure = !leeway.is_chaotic;
                 // Anything may come of another order, so being near is no sign of being right.
                 if leeway.is_chaotic && loaded.sees_order {

@@ -13,7 +13,7 @@ const MARGIN: f64 = 8.0;
 /// Results that vary by this share of the largest one depend on more than rounding.
 const CHAOS: f64 = 1e-2;
 
-/// By trial and argument: the words that it left.
+/// By trial and argument: the words that it left. The first is the model's plain run.
 pub struct Trials(Vec<Vec<Vec<u32>>>);
 
 impl Trials {
@@ -48,12 +48,19 @@ impl Trials {
                     .collect(),
             )
         };
-        Self((0..).zip(port.rough_kernels()).filter_map(trial).collect())
+        Self(
+            (0..)
+                .zip([&port.loaded.kernel].into_iter().chain(port.rough_kernels()))
+                .filter_map(trial)
+                .collect(),
+        )
     }
 
-    pub fn leeway(&self, argument: usize, array: Array, expected: &[u64]) -> Leeway {
-        let number = |bits| array.element.number(bits);
-        let mut spreads = vec![0.0; expected.len()];
+    pub fn leeway(&self, argument: usize, array: Array) -> Leeway {
+        let (number, len) = (|bits| array.element.number(bits), array.bytes as usize / array.element.bytes());
+        let plain = self.0.first().map_or(&[][..], |first| bytemuck::cast_slice(&first[argument]));
+        let (expected, mut spreads) =
+            (&Vec::from_iter(array.element.bits_in(plain).take(len)), vec![0.0; len]);
         for trial in &self.0 {
             let results = array.element.bits_in(bytemuck::cast_slice(&trial[argument]));
             for ((spread, &expected), result) in

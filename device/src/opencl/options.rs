@@ -84,8 +84,8 @@ impl Target {
         match self.subgroups {
             _ if !program.names_subgroups() => "",
             Subgroups::Ptx => include_str!("ptx_subgroups.h"),
-            Subgroups::Native if !program.source.contains("reqd_sub_group_size") => FIXED_WIDTH,
-            _ => "",
+            Subgroups::Native => FIXED_WIDTH,
+            Subgroups::Emulated => "",
         }
     }
 

@@ -77,7 +77,7 @@ impl<'a> Thread<'a> {
             group,
             subgroup,
             present: all_lanes(width.min(launch.items_in(group) - subgroup * width) as usize),
-            watch: monitor.map_or(Watch::default(), |monitor| monitor.watch),
+            watch: *monitor.map_or(&Watch::NOTHING, |monitor| &monitor.watch),
             barriers: Cell::new(0),
             fuel: Cell::new(0),
             steps_left: Cell::new(launch.step_limit),

@@ -100,7 +100,8 @@ impl Lowering<'_> {
         self.is_inexact |= op == Op::FMul;
         let operation = match op {
             Op::FMul if let Some(seed) = self.jitter => {
-                let seed = self.number(INT, seed.into());
+                // One product may be fused where an equal one is not.
+                let seed = self.number(INT, u64::from(seed) + 256 * self.code.steps.len() as u64);
                 return self.apply(What::RoughProduct, [a, b, seed], a.scalar);
             }
             Op::FAdd => Some(Alu::FloatAdd),

@@ -132,8 +132,10 @@ impl Lowering<'_> {
 
     /// The indices that must be within their arrays when an instruction's result is loaded or stored through.
     pub(super) fn bounds_of(&mut self, instruction: &Instruction) -> Result<Vec<(Num, u32)>> {
-        if !matches!(instruction.op, Spv::InBoundsAccessChain | Spv::InBoundsPtrAccessChain) {
-            return Ok(Vec::new());
+        match instruction.op {
+            Spv::InBoundsAccessChain | Spv::InBoundsPtrAccessChain => {}
+            Spv::Bitcast => return Ok(self.value(instruction.word(2)?)?.bounds),
+            _ => return Ok(Vec::new()),
         }
         let (base, steps) = (self.value(instruction.word(2)?)?, self.chain(instruction)?);
         // Pointer arithmetic leaves the arrays behind, and a whole variable's own bounds are checked anyway.

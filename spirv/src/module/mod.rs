@@ -56,6 +56,9 @@ impl Module {
                 module.declare(instruction)?;
             }
         }
+        if module.types.is_empty() {
+            return Err(invalid!("it is cut short, or holds nothing"));
+        }
         match module.entries.iter().find(|(_, id)| !module.functions.contains_key(id)) {
             Some((name, _)) => Err(invalid!("it is cut short before the kernel {name}")),
             None => Ok(module),

@@ -75,7 +75,7 @@ impl<const N: usize> Subgroup<'_, N> {
                 let events = *self.words(inputs[0]);
                 for lane in lanes_of(self.active) {
                     match self.copies.get_mut((events[lane] as usize).wrapping_sub(1)) {
-                        Some(copy) => *copy = None,
+                        Some((_, lanes)) => *lanes &= !(1 << lane),
                         None => {
                             return instruction.report(
                                 Kind::MissingWait,
@@ -149,8 +149,8 @@ impl<const N: usize> Subgroup<'_, N> {
         self.require_whole_group(inputs, "async_work_group_copy");
         let given = self.words(inputs[0])[self.active.trailing_zeros() as usize] as usize;
         let event = if (1..=self.copies.len()).contains(&given) { given } else { self.copies.len() + 1 };
-        self.copies.resize(self.copies.len().max(event), None);
-        self.copies[event - 1] = Some(self.at);
+        self.copies.resize(self.copies.len().max(event), (0, 0));
+        self.copies[event - 1] = (self.at, self.copies[event - 1].1 | self.active);
         self.set(output, Register { words: [event as u32; N], taint: Taint::none() });
     }
 
@@ -163,11 +163,11 @@ impl<const N: usize> Subgroup<'_, N> {
                 format_args!("this code was declared unreachable"),
             );
         }
-        for &begun in self.copies.iter().flatten() {
+        for &(begun, lanes) in self.copies.iter().filter(|(_, lanes)| *lanes != 0) {
             let instruction = self.thread.at(self.active, self.executable.code.steps[begun].site);
             instruction.report(
                 Kind::MissingWait,
-                self.active,
+                lanes,
                 format_args!("the kernel ends without waiting for this copy"),
             );
         }

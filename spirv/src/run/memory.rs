@@ -81,7 +81,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
             Some(&Region::Machine { parameter, limit, may_read, may_write }) => {
                 if (!may_read && action != Action::Store) || (!may_write && action != Action::Load) {
                     self.forbid(*pointers, lanes, action);
-                    if !may_write {
+                    if action != Action::Load {
                         return Target::Nowhere;
                     }
                 }
@@ -113,10 +113,10 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         let (lane, instruction, name) = (lanes.trailing_zeros() as usize, self.instruction(), action.name());
         let (region, offset) = split_pointer(u64::from(pointers.1[lane]) << 32 | u64::from(pointers.0[lane]));
         match self.executable.code.regions.get(region) {
-            Some(&Region::Machine { parameter, limit, may_write, .. }) => {
+            Some(&Region::Machine { parameter, limit, .. }) => {
                 let action = match u32::try_from(offset) {
                     Err(_) => name,
-                    Ok(_) if may_write => "load from a write-only buffer",
+                    Ok(_) if action == Action::Load => "load from a write-only buffer",
                     Ok(_) => "store to a read-only buffer",
                 };
                 instruction.stray(parameter, limit, action, lanes, offset);

@@ -167,8 +167,8 @@ struct Subgroup<'a, const N: usize> {
     active: u32,
     /// Lanes that wait at later steps: the step and the lanes, latest first.
     waiting: Vec<(u32, u32)>,
-    /// By event, from 1: the step that began an asynchronous copy, until it is waited for.
-    copies: Vec<Option<usize>>,
+    /// By event, from 1: the step that began an asynchronous copy, and the lanes that have not waited for it.
+    copies: Vec<(usize, u32)>,
 }
 
 impl<'a, const N: usize> Subgroup<'a, N> {
