@@ -68,6 +68,7 @@ impl Element {
     }
 
     /// Its size.
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::Char | Self::Uchar => 1,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// Options of the specification that neither name a file nor load anything into the compiler.
-const PLAIN: &str = "-w -Werror -cl-opt-disable -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero \
+const PLAIN: &str = "-g -w -Werror -cl-opt-disable -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero \
     -cl-finite-math-only -cl-fast-relaxed-math -cl-unsafe-math-optimizations -cl-single-precision-constant \
     -cl-fp32-correctly-rounded-divide-sqrt -cl-strict-aliasing -cl-uniform-work-group-size -cl-kernel-arg-info \
     -cl-std=CL1.0 -cl-std=CL1.1 -cl-std=CL1.2 -cl-std=CL2.0 -cl-std=CL3.0";

@@ -71,6 +71,22 @@ impl Program {
         Self { compiled: Some(compiled), ..Self::new(name, "", &[]) }
     }
 
+    /// Whether it uses the device queue. With no SPIR-V to tell, its text is searched.
+    pub fn enqueues(&self) -> bool {
+        const OP_CAPABILITY: u32 = 2 << 16 | 17;
+        const DEVICE_ENQUEUE: u32 = 19;
+        let ((Some(module), _) | (_, Some(Compiled::Spirv(module)))) = (&self.module, &self.compiled) else {
+            return ["enqueue_kernel", "enqueue_marker"].iter().any(|name| self.source.contains(name));
+        };
+        let words = Vec::from_iter(
+            module.as_chunks().0.iter().skip(5).take(128).map(|&word| u32::from_le_bytes(word)),
+        );
+        words
+            .chunks(2)
+            .take_while(|pair| pair[0] == OP_CAPABILITY)
+            .any(|pair| pair.get(1) == Some(&DEVICE_ENQUEUE))
+    }
+
     /// Whether it seems to use OpenCL's own subgroup functions.
     pub(crate) fn names_subgroups(&self) -> bool {
         !self.uses_header && self.source.contains("sub_group")

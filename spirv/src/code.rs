@@ -41,6 +41,7 @@ pub enum Region {
         limit: u32,
         may_read: bool,
         may_write: bool,
+        is_local: bool,
     },
     Private(Variable),
 }
@@ -90,6 +91,28 @@ pub enum Query {
     Builtin(spirv::BuiltIn, usize),
     /// A scalar parameter of the machine's kernel.
     Argument(usize),
+    /// 0 in the kernel itself, or else one more than the number of the block that is running.
+    Entry,
+    /// One of the words that the running block has captured.
+    Captured(usize),
+}
+
+/// A function of the device queue. Each operand is two registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    CreateUserEvent,
+    IsValidEvent,
+    RetainEvent,
+    ReleaseEvent,
+    SetUserEventStatus,
+    CaptureProfiling,
+    /// The wait list's length, the list, the place for an event and the queue; then for a block the flag, the ten
+    /// numbers of the range, the local sizes, the captured words and the captured pointers. It gives the status,
+    /// which the kernel may never read, and the event.
+    Enqueue {
+        block: Option<usize>,
+        is_read: bool,
+    },
 }
 
 /// A step's operation. In the comments, `p` is a pointer: two registers, low then high.
@@ -166,6 +189,9 @@ pub enum Op {
     BeginCopy,
     /// `event`
     AwaitCopy,
+    Queue(Call),
+    /// Reports undefined operands, as being used for this.
+    RequireDefined(&'static str),
 }
 
 impl Op {

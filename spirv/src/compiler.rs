@@ -22,6 +22,8 @@ const FLAGS: &str = "-x cl -c -target spir64 -emit-llvm -O0 -gline-tables-only -
     -cl-no-stdinc -Dcl_intel_required_subgroup_size -Dcl_intel_subgroups_char -Dcl_intel_subgroups_long -D__opencl_c_images";
 const TRANSLATOR_FLAGS: &str =
     "--spirv-ext=+SPV_INTEL_subgroups --preserve-ocl-kernel-arg-type-metadata-through-string";
+/// llvm-spirv 15 crashes on a null queue, so a call of this function stands for one.
+pub const NULL_QUEUE: &str = "skc_null_queue";
 const HEADERS: [&str; 2] = ["opencl-c.h", "opencl-c-base.h"];
 
 /// A clang and an llvm-spirv of one version.
@@ -53,9 +55,19 @@ impl Compiler {
     /// Compiles a program's text with these options, or takes the result from the cache.
     pub fn compile(&self, program: &Program, options: &str) -> Result<Vec<u8>> {
         let failed = |log: String| Error::Build { program: program.name.clone(), log };
-        let BuildOptions { definitions, flags: options, .. } =
+        let BuildOptions { definitions, flags: mut options, .. } =
             BuildOptions::parse(options).map_err(failed)?;
-        let source = definitions + &program.source;
+        let null_queue = format!(
+            "#if __OPENCL_C_VERSION__ >= 200\nqueue_t {NULL_QUEUE}(void);\n#undef CLK_NULL_QUEUE\n#define CLK_NULL_QUEUE {NULL_QUEUE}()\n#endif\n"
+        );
+        let source = [
+            if program.source.contains("CLK_NULL_QUEUE") { &null_queue } else { "" },
+            &definitions,
+            &program.source,
+        ]
+        .concat();
+        // Full debug information would only get in the way.
+        options.retain(|option| option != "-g");
         let version = |path: &Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
         let tools = [&self.clang, &self.translator].map(|path| (path, version(path)));
         let entry = self.cache.entry(format!("{tools:?}\n{FLAGS} {TRANSLATOR_FLAGS} {options:?}\n{source}"));

@@ -1,15 +1,19 @@
 //! Making one of a module's kernels into one of the machine's.
 
 use std::num::NonZero;
+use std::sync::Arc;
 
 use foldhash::HashSet;
-use skc_device::Signature;
+use skc_device::{Program, Signature};
 use skc_sim::{Kernel, Parameter, ParameterKind};
 
-use crate::code::{Code, Op, Region};
-use crate::lower::{Lowered, lower};
-use crate::run::Executable;
-use crate::{Module, Result, Takes, allocate, optimize, writes};
+use crate::code::{Call, Code, Op, Region};
+use crate::lower::{Block, CHILD_WIDTH, Lowered, lower};
+use crate::run::{Child, Entry, Executable};
+use crate::{Declared, Interface, Module, Result, Takes, allocate, optimize, writes};
+
+/// As many as the machine's observers can watch.
+const MAX_PARAMETERS: usize = 64;
 
 /// A kernel for the machine, and how far its results are fixed.
 #[derive(Clone, Copy, Debug)]
@@ -23,75 +27,132 @@ pub struct Loaded {
 }
 
 impl Module {
-    /// The kernel `signature.entry`, for launches with this signature. `file` stands for the source in
-    /// findings, if the module has no line numbers.
-    pub fn load(&self, signature: &Signature, file: &str) -> Result<Loaded> {
-        self.load_as(signature, file, None)
+    /// The kernel `signature.entry` of a program that compiled to this module, for launches with this signature.
+    pub fn load(&self, signature: &Signature, program: &Program) -> Result<Loaded> {
+        self.load_with(signature, program, None)
     }
 
-    /// The same kernel as a careless device might run it: its floats are off by as much as OpenCL allows,
-    /// each way as the seed decides.
-    pub(crate) fn load_rough(&self, signature: &Signature, file: &str, seed: u32) -> Result<Loaded> {
-        self.load_as(signature, file, Some(seed))
-    }
-
-    fn load_as(&self, signature: &Signature, file: &str, jitter: Option<u32>) -> Result<Loaded> {
+    /// With a `jitter` seed, its floats are off by as much as OpenCL allows, as on a careless device.
+    pub(crate) fn load_with(
+        &self,
+        signature: &Signature,
+        program: &Program,
+        jitter: Option<u32>,
+    ) -> Result<Loaded> {
         let interface = self.interface(&signature.entry)?;
         interface.check(signature)?;
-        let Lowered { mut code, mut supplied, is_inexact } =
-            lower(self, self.entry(&signature.entry)?, signature, file, jitter)?;
+        let Lowered { mut code, supplied, is_inexact, blocks } =
+            lower(self, self.entry(&signature.entry)?, signature, &program.name, jitter)?;
         optimize::optimize(&mut code);
-
-        let (written, mut parameters) = (writes::written_regions(&code), Vec::new());
-        for (at, (declared, given)) in interface.parameters.iter().zip(&signature.parameters).enumerate() {
-            let kind = match &mut code.regions[at + 1] {
-                Region::Machine { may_write, .. } => {
-                    *may_write &= declared.takes == Takes::Global
-                        && written.checked_shr(at as u32 + 1).is_none_or(|bits| bits & 1 != 0);
-                    ParameterKind::Buffer { writable: *may_write }
-                }
-                _ => ParameterKind::Scalar,
-            };
-            parameters.push(Parameter {
-                name: skc_sim::intern(&given.name),
-                kind,
-                element_bytes: NonZero::new(declared.bytes),
-            });
-        }
-        // The machine wants constants last, and no local memory goes to arrays that are never used.
-        let exposed = code.exposed();
-        supplied.sort_by_key(|(_, parameter)| {
-            matches!(parameter.kind, ParameterKind::Static { writable: false, .. })
-        });
-        for (region, supplied) in supplied {
-            match &mut code.regions[region] {
-                Region::Machine { parameter, .. } if exposed[region] || !supplied.kind.is_local() => {
-                    *parameter = parameters.len();
-                    parameters.push(supplied);
-                }
-                unused => *unused = Region::Null,
+        let (sees_order, enqueues) =
+            (note_unread_results(&mut code), code.steps.iter().any(|step| matches!(step.op, Op::Queue(_))));
+        let mut parameters = arguments(&mut code, &interface, signature, enqueues);
+        supply(&mut code, supplied, &mut parameters);
+        // A child's own parameters come after those that it shares with its parent.
+        for (at, &(_, region)) in blocks.iter().flat_map(|block| block.locals.iter().enumerate()) {
+            if let Region::Machine { parameter, .. } = &mut code.regions[region] {
+                *parameter = parameters.len() + at;
             }
         }
-        let sees_order = sees_order(&code);
         allocate::finish(&mut code);
+
+        let mut executable = Executable::new(code);
+        (executable.synchronises, executable.arguments) = (sees_order, signature.parameters.len());
+        executable.tells_codes = program.options.split_whitespace().any(|option| option == "-g");
+        let executable = Arc::new(executable);
+        let children =
+            (1..).zip(&blocks).map(|(number, block)| child(&executable, number, block, parameters.clone()));
+        let children = children.collect::<Result<_>>()?;
+        executable.children.get_or_init(|| children);
+
         let mut kernel = Kernel::interpreted(
             &signature.name,
             signature.width,
             parameters,
-            Executable::new(code, signature.width, sees_order),
+            Entry::new(&executable, 0, signature.width, 0..0),
         );
-        (kernel.group_items, kernel.waits) =
-            (interface.group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul)), signature.waits);
+        kernel.group_items = interface.group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+        (kernel.waits, kernel.enqueues) = (signature.waits, enqueues);
         Ok(Loaded { kernel, is_inexact, sees_order })
     }
 }
 
-fn sees_order(code: &Code) -> bool {
-    let read = HashSet::from_iter(code.steps.iter().flat_map(|step| &step.inputs));
-    code.steps.iter().any(|step| match step.op {
-        Op::Atomic { op, .. } => {
-            !op.is_commutative() || step.outputs.iter().any(|output| read.contains(output))
+/// The machine's parameter for each argument. A buffer that no store can reach is read-only.
+fn arguments(
+    code: &mut Code,
+    interface: &Interface,
+    signature: &Signature,
+    enqueues: bool,
+) -> Vec<Parameter> {
+    let written = if enqueues { u64::MAX } else { writes::written_regions(code) };
+    let parameter = |(at, (declared, given)): (usize, (&Declared, &skc_device::Parameter))| {
+        let kind = match &mut code.regions[at + 1] {
+            Region::Machine { may_write, .. } => {
+                *may_write &= declared.takes == Takes::Global
+                    && written.checked_shr(at as u32 + 1).is_none_or(|bits| bits & 1 != 0);
+                ParameterKind::Buffer { writable: *may_write }
+            }
+            _ => ParameterKind::Scalar,
+        };
+        Parameter { name: skc_sim::intern(&given.name), kind, element_bytes: NonZero::new(declared.bytes) }
+    };
+    interface.parameters.iter().zip(&signature.parameters).enumerate().map(parameter).collect()
+}
+
+/// Adds the variables. The machine wants constants last, and no local memory goes to arrays that are never used.
+fn supply(code: &mut Code, mut supplied: Vec<(usize, Parameter)>, parameters: &mut Vec<Parameter>) {
+    let exposed = code.exposed();
+    supplied.sort_by_key(|(_, parameter)| {
+        matches!(parameter.kind, ParameterKind::Static { writable: false, .. })
+    });
+    for (region, supplied) in supplied {
+        match &mut code.regions[region] {
+            Region::Machine { parameter, .. } if exposed[region] || !supplied.kind.is_local() => {
+                *parameter = parameters.len();
+                parameters.push(supplied);
+            }
+            unused => *unused = Region::Null,
         }
-        _ => false,
-    })
+    }
+}
+
+fn child(
+    executable: &Arc<Executable>,
+    number: usize,
+    block: &Block,
+    mut parameters: Vec<Parameter>,
+) -> Result<Child> {
+    let parameter = |name: &str, kind| Parameter { name: skc_sim::intern(name), kind, element_bytes: None };
+    parameters
+        .extend(block.locals.iter().map(|(name, _)| parameter(name, ParameterKind::Local { bytes: 0 })));
+    let captured = parameters.len()..parameters.len() + block.words;
+    if captured.end > MAX_PARAMETERS {
+        return Err(unsupported!(
+            "blocks whose captured words, with the kernel's arguments and variables, number over {MAX_PARAMETERS}"
+        ));
+    }
+    parameters.extend(captured.clone().map(|_| parameter("captured", ParameterKind::Scalar)));
+    let kernel = Kernel::interpreted(
+        &block.name,
+        CHILD_WIDTH,
+        parameters,
+        Entry::new(executable, number, CHILD_WIDTH, captured),
+    );
+    Ok(Child { kernel, words: block.words })
+}
+
+/// Tells each enqueue whether its status is read. Returns whether the kernel can tell the order of its atomics.
+fn note_unread_results(code: &mut Code) -> bool {
+    let (read, mut sees_order) =
+        (HashSet::from_iter(code.steps.iter().flat_map(|step| step.inputs.clone())), false);
+    for step in &mut code.steps {
+        match &mut step.op {
+            Op::Atomic { op, .. } => {
+                sees_order |= !op.is_commutative() || step.outputs.iter().any(|output| read.contains(output))
+            }
+            Op::Queue(Call::Enqueue { is_read, .. }) => *is_read = read.contains(&step.outputs[0]),
+            _ => {}
+        }
+    }
+    sees_order
 }

@@ -38,7 +38,7 @@ impl Port {
             .files()
             .into_iter()
             .for_each(|(file, text)| Site::provide_source(file.trim_start_matches("./"), text));
-        let (loaded, rough) = (module.load(signature, &program.name)?, OnceLock::new());
+        let (loaded, rough) = (module.load(signature, program)?, OnceLock::new());
         Ok(ports
             .push_mut(Arc::new(Self {
                 loaded,
@@ -53,7 +53,7 @@ impl Port {
     /// The kernel as several devices might run it, each with its floats off by what OpenCL allows.
     pub(crate) fn rough_kernels(&self) -> &[Kernel] {
         let load = |seed| match self.loaded.is_inexact {
-            true => self.module.load_rough(&self.signature, &self.program.name, seed).unwrap_or(self.loaded),
+            true => self.module.load_with(&self.signature, &self.program, Some(seed)).unwrap_or(self.loaded),
             false => self.loaded,
         };
         self.rough.get_or_init(|| (0..ROUGH_KERNELS).map(|seed| load(seed).kernel).collect())

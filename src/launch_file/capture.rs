@@ -29,6 +29,19 @@ impl Folder<'_> {
         Ok(std::fs::read(path)?)
     }
 
+    /// The file with an argument's buffer. Some versions of the layer end its name with the buffer's number.
+    fn buffer(&self, stage: &str, argument: usize) -> Option<String> {
+        let names = std::fs::read_dir(self.0.join(stage))
+            .ok()?
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let is_wanted = |name: &String| {
+            name.rsplit_once("_Arg_").is_some_and(|(_, rest)| {
+                rest.starts_with(&format!("{argument}_Buffer")) && rest.ends_with(".bin")
+            })
+        };
+        names.filter(is_wanted).min().map(|name| format!("{stage}/{name}"))
+    }
+
     fn text(&self, name: &str) -> Result<String> {
         Ok(crate::text::decode(&self.bytes(name)?)?.trim_end_matches('\0').trim().into())
     }
@@ -40,7 +53,7 @@ impl Folder<'_> {
 
 pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
     let folder = Folder(path);
-    let (kernel, enqueue) = (folder.text("kernelName.txt")?, folder.number("enqueueNumber.txt")?);
+    let kernel = folder.text("kernelName.txt")?;
     let source = folder.find("kernel.cl").or_else(|| folder.find("kernel.spv"));
     let source = source.ok_or_else(|| {
         Error::Invalid(
@@ -57,11 +70,9 @@ pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
     options.folders = if settings.has_own_options { added.folders } else { Vec::new() };
     let mut draft = Draft::new(&source, &kernel, &options, Includes::Confined, settings)?;
 
-    let buffer =
-        |stage: &str, at: usize| format!("{stage}/Enqueue_{enqueue:04}_Kernel_{kernel}_Arg_{at}_Buffer.bin");
     let mut handles = Vec::new();
     for (at, declared) in draft.interface.parameters.clone().iter().enumerate() {
-        let (argument, offset) = (format!("Argument{at}.bin"), format!("SVM_Arg_Offset{at}.txt"));
+        let (argument, offset) = (format!("Argument{at}.bin"), format!("SVM_Arg_Offset_{at}.txt"));
         if folder.find(&offset).is_some() && folder.number(&offset)? != 0 {
             return Error::invalid(format!(
                 "{} points into the middle of shared virtual memory, which skc does not replay",
@@ -70,16 +81,22 @@ pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
         }
         let given = match declared.takes {
             Takes::Local => Given::Unset(folder.number(&format!("Local{at}.txt"))? as usize),
-            Takes::Value => Given::Bytes(folder.bytes(&argument)?),
+            Takes::Value => Given::bytes(&folder.bytes(&argument)?),
             Takes::Global | Takes::Constant => {
                 let handle = folder.bytes(&argument).unwrap_or_default();
                 let first = handles.iter().find(|(_, known)| *known == handle).map(|(first, _)| *first);
                 let is_null = handle.iter().all(|&byte| byte == 0);
                 handles.extend((!is_null).then_some((at, handle)));
-                match first {
-                    Some(first) => Given::Same(first),
-                    None if is_null && folder.find(buffer("Pre", at)).is_none() => Given::Unset(0),
-                    None => Given::Bytes(folder.bytes(&buffer("Pre", at))?),
+                match (first, folder.buffer("Pre", at)) {
+                    (Some(first), _) => Given::Same(first),
+                    (_, Some(file)) => Given::bytes(&folder.bytes(&file)?),
+                    _ if is_null => Given::Unset(0),
+                    _ => {
+                        return Error::invalid(format!(
+                            "not a whole capture: Pre has no buffer for {}",
+                            declared.name
+                        ));
+                    }
                 }
             }
         };
@@ -90,22 +107,16 @@ pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
     let mut launch =
         draft.finish(grid.ok_or_else(|| Error::Invalid("worksizes.txt does not hold a range".into()))?)?;
 
-    // The layer leaves out buffers that are read-only.
-    let mut expected = launch.before.clone();
-    for (at, argument) in
-        expected.iter_mut().enumerate().filter(|(at, _)| folder.find(buffer("Post", *at)).is_some())
-    {
-        let bytes = folder.bytes(&buffer("Post", at))?;
+    for (at, file) in (0..launch.before.len()).filter_map(|at| Some((at, folder.buffer("Post", at)?))) {
+        let bytes = folder.bytes(&file)?;
         if bytes.len() != launch.contents(&launch.before, at).1.len() {
             return Error::invalid(format!(
                 "{} has another size after the launch than before it",
                 launch.names[at]
             ));
         }
-        *argument = Argument::Buffer(words_of(&bytes));
+        launch.expected.get_or_insert_with(|| launch.before.clone())[at] = Argument::Buffer(words_of(&bytes));
     }
-    launch.expected =
-        (0..expected.len()).any(|at| folder.find(buffer("Post", at)).is_some()).then_some(expected);
     Ok(launch)
 }
 

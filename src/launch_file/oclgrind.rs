@@ -119,10 +119,9 @@ impl<'a> Header<'a> {
             return Err(format!("{size} bytes are no whole number of its elements"));
         }
         let (count, number) = (size / element.bytes(), |word| self.number(element, word));
-        let bytes_of = |bits: u64| bits.to_le_bytes().into_iter().take(element.bytes());
-        let mut bytes = Vec::new();
-        match (self.fill, self.range) {
-            (Some(value), _) => bytes = Vec::from_iter(bytes_of(number(value)?)).repeat(count),
+        let mut last = None;
+        let words = match (self.fill, self.range) {
+            (Some(value), _) => pack(element, size, std::iter::repeat(number(value)?)),
             (_, Some(range)) => {
                 let [start, step, end] = range
                     .split(':')
@@ -132,22 +131,21 @@ impl<'a> Header<'a> {
                 let (step, end) = (number(step)?, number(end)?);
                 let values =
                     std::iter::successors(Some(number(start)?), |&value| Some(sum(element, value, step)));
-                let mut last = None;
-                bytes.extend(values.take(count).inspect(|&value| last = Some(value)).flat_map(bytes_of));
+                let words = pack(element, size, values.take(count).inspect(|&value| last = Some(value)));
                 if !last.is_some_and(|last| is_last(element, last, step, end)) {
                     return Err(format!("range={range} does not give {count} values"));
                 }
+                words
             }
             _ => {
-                for at in 0..count {
+                let value = |at| {
                     let word = tokens.next().filter(|word| !word.starts_with('<'));
-                    bytes.extend(bytes_of(number(
-                        word.ok_or_else(|| format!("it has {at} values instead of {count}"))?,
-                    )?));
-                }
+                    number(word.ok_or_else(|| format!("it has {at} values instead of {count}"))?)
+                };
+                pack(element, size, (0..count).map(value).collect::<Parsed<Vec<_>>>()?.into_iter())
             }
-        }
-        Ok(Given::Bytes(bytes))
+        };
+        Ok(Given::Words(size, words))
     }
 
     /// An integer may be written as signed or unsigned, whichever its type is.
@@ -173,12 +171,30 @@ impl<'a> Header<'a> {
     }
 }
 
+/// So many bytes of elements, as words.
+fn pack(element: Element, size: usize, elements: impl Iterator<Item = u64>) -> Vec<u32> {
+    fn fill<const K: usize>(bytes: &mut [u8], elements: impl Iterator<Item = u64>) {
+        for (place, bits) in bytes.as_chunks_mut::<K>().0.iter_mut().zip(elements) {
+            place.copy_from_slice(&bits.to_le_bytes()[..K]);
+        }
+    }
+    let mut words = vec![0; size.div_ceil(4)];
+    let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+    match element.bytes() {
+        1 => fill::<1>(bytes, elements),
+        2 => fill::<2>(bytes, elements),
+        4 => fill::<4>(bytes, elements),
+        _ => fill::<8>(bytes, elements),
+    }
+    words
+}
+
+#[inline]
 fn sum(element: Element, a: u64, b: u64) -> u64 {
-    let number = element.number(a) + element.number(b);
     match element {
-        Element::Half => f16::from_f64(number).to_bits().into(),
-        Element::Float => (number as f32).to_bits().into(),
-        Element::Double => number.to_bits(),
+        Element::Half => (f16::from_bits(a as u16) + f16::from_bits(b as u16)).to_bits().into(),
+        Element::Float => (f32::from_bits(a as u32) + f32::from_bits(b as u32)).to_bits().into(),
+        Element::Double => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
         _ => a.wrapping_add(b) & u64::MAX >> (64 - 8 * element.bytes()),
     }
 }

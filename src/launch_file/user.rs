@@ -30,11 +30,18 @@ pub struct Draft {
 
 /// What a file gives for one parameter.
 pub enum Given {
-    Bytes(Vec<u8>),
+    /// So many bytes, in words.
+    Words(usize, Vec<u32>),
     /// So many bytes that nothing has written.
     Unset(usize),
     /// The buffer of this earlier argument.
     Same(usize),
+}
+
+impl Given {
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self::Words(bytes.len(), words_of(bytes))
+    }
 }
 
 /// The last word is filled up as a new buffer's is.
@@ -97,7 +104,7 @@ impl Draft {
                 self.push(parameter, argument, Start::Same(first));
                 return Ok(());
             }
-            Given::Bytes(bytes) => (bytes.len(), words_of(&bytes), Start::Given),
+            Given::Words(len, words) => (len, words, Start::Given),
             Given::Unset(len) if *takes == Takes::Local => (len, Vec::new(), Start::Marked),
             Given::Unset(len) => (len, vec![UNWRITTEN; len.div_ceil(4)], Start::Marked),
         };

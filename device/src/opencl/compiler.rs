@@ -5,6 +5,10 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use opencl3::command_queue::{
+    CL_QUEUE_ON_DEVICE, CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_QUEUE_PROFILING_ENABLE, CommandQueue,
+};
 use opencl3::context::Context;
 use opencl3::kernel::{Kernel, get_kernel_work_group_info};
 use opencl3::program::Program as Binary;
@@ -37,6 +41,8 @@ pub struct Builder {
     cache: Option<PathBuf>,
     /// Each entry keeps its program alive, so that the address stays its own.
     built: Mutex<HashMap<Variant, (Arc<Program>, Binary)>>,
+    /// The default device queue, once a kernel has needed it.
+    device_queue: Mutex<Option<CommandQueue>>,
     // Last, because the programs must go first.
     pub context: Context,
 }
@@ -44,11 +50,40 @@ pub struct Builder {
 impl Builder {
     pub fn new(adapter: &Adapter, target: Target, cache: Option<PathBuf>) -> Result<Self> {
         let context = Context::from_device(&adapter.device).call("clCreateContext")?;
-        Ok(Self { target, adapter: adapter.clone(), cache, built: Mutex::default(), context })
+        Ok(Self {
+            target,
+            adapter: adapter.clone(),
+            cache,
+            built: Mutex::default(),
+            device_queue: Mutex::default(),
+            context,
+        })
     }
 
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
+    }
+
+    #[allow(unsafe_code, reason = "OpenCL takes a device on trust")]
+    fn provide_device_queue(&self, kernel: &str) -> Result<()> {
+        let (Adapter { device, name, .. }, mut queue) =
+            (&self.adapter, self.device_queue.lock().unwrap_or_else(PoisonError::into_inner));
+        if !device.max_on_device_queues().is_ok_and(|queues| queues > 0) {
+            return Err(Error::Unavailable(format!(
+                "{kernel} enqueues kernels, but {name} has no device queue"
+            )));
+        }
+        if queue.is_none() {
+            let properties = CL_QUEUE_ON_DEVICE
+                | CL_QUEUE_ON_DEVICE_DEFAULT
+                | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+                | CL_QUEUE_PROFILING_ENABLE;
+            // SAFETY: the device is the context's own.
+            let made =
+                unsafe { CommandQueue::create_with_properties(&self.context, device.id(), properties, 0) };
+            *queue = Some(made.call("clCreateCommandQueueWithProperties")?);
+        }
+        Ok(())
     }
 
     /// A new instance of one of a program's kernels, or none if it has no such kernel.
@@ -165,6 +200,9 @@ impl Instances {
                 Entry::Occupied(known) => return Ok(known.into_mut()),
                 Entry::Vacant(place) => place,
             };
+        if program.enqueues() {
+            builder.provide_device_queue(&signature.name)?;
+        }
         let unfit = |reason: String| {
             Error::Invalid(format!("{} cannot serve as {}: {reason}", program.name, signature.name))
         };

@@ -144,9 +144,23 @@ impl Lowering<'_> {
         self.control(Op::Label(end));
     }
 
+    /// A whole kernel, from the values of its parameters to its end.
+    pub(super) fn kernel(&mut self, id: Id, arguments: Vec<Value>) -> Result<()> {
+        self.call(id, arguments)?;
+        std::mem::take(&mut self.frame)
+            .variables
+            .into_iter()
+            .for_each(|region| self.control(Op::Retire(region)));
+        self.control(Op::End);
+        Ok(())
+    }
+
     pub(super) fn call(&mut self, id: Id, arguments: Vec<Value>) -> Result<Vec<Num>> {
         let function = self.module.functions.get(&id).ok_or_else(|| invalid!("%{id} is not a function"))?;
         if function.blocks.is_empty() {
+            if self.module.name_of(id) == Some(crate::compiler::NULL_QUEUE) {
+                return Ok(Vec::new());
+            }
             return Err(unsupported!(
                 "calls of {}, which has no body",
                 self.module.name_of(id).unwrap_or("a function")
@@ -228,7 +242,7 @@ impl Lowering<'_> {
                     let arguments =
                         instruction.rest(3).iter().map(|&id| self.value(id)).collect::<Result<_>>()?;
                     let mut result = self.call(instruction.word(2)?, arguments)?;
-                    // A function that never returns has made no result.
+                    // A function that never returns has made no result, and that for a null queue needs none.
                     if result.is_empty() {
                         result =
                             self.filled(instruction.word(0)?, |lowering, scalar| lowering.number(scalar, 0))?;

@@ -194,7 +194,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn advanced(&mut self, pointer: Num, bytes: u32) -> Num {
+    pub(super) fn advanced(&mut self, pointer: Num, bytes: u32) -> Num {
         let bytes = self.number(LONG, bytes.into());
         self.offset(pointer, bytes, 1)
     }

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod atomics;
+mod enqueue;
 mod flow;
 mod geometry;
 mod groups;
@@ -16,18 +17,20 @@ mod values;
 mod variables;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use skc_device::Signature;
 use skc_sim::{Caller, Parameter, Site};
-use spirv::{Op as Spv, Word as Id};
+use spirv::Word as Id;
 
 use crate::Result;
 use crate::alu::{Alu, TRUE};
 use crate::code::{Code, Label, Op, Query, Reg, Region, Step, ZERO};
-use crate::module::types::{INT, Scalar};
+use crate::module::types::{INT, Scalar, Type};
 use crate::module::{Instruction, Line, Module};
 use crate::scalar::{Function, What};
+pub use enqueue::{Block, CHILD_WIDTH};
 
 /// The most steps, and the most registers, of a kernel with all its calls inlined.
 const MAX_SIZE: usize = 1 << 21;
@@ -74,6 +77,7 @@ pub struct Lowered {
     pub supplied: Vec<(usize, Parameter)>,
     /// Whether it computes anything whose last bits OpenCL leaves to the device.
     pub is_inexact: bool,
+    pub blocks: Vec<Block>,
 }
 
 struct Lowering<'a> {
@@ -86,6 +90,9 @@ struct Lowering<'a> {
     /// A zero that stands for the unused parts of vectors.
     filler: Reg,
     globals: HashMap<Id, Value>,
+    /// By region.
+    variable_types: HashMap<usize, Arc<Type>>,
+    blocks: Vec<Block>,
     /// The values of the function that is being inlined.
     frame: flow::Frame,
     /// The functions and constants that are being lowered.
@@ -116,6 +123,8 @@ pub fn lower(
         constants: HashMap::from_iter([(0, ZERO)]),
         filler: 1,
         globals: HashMap::default(),
+        variable_types: HashMap::default(),
+        blocks: Vec::new(),
         frame: flow::Frame::default(),
         nesting: Vec::new(),
         labels: 0,
@@ -127,19 +136,26 @@ pub fn lower(
         is_inexact: false,
     };
     let arguments = lowering.arguments(entry, signature)?;
-    lowering.call(entry, arguments)?;
-    lowering.emit(Op::End, [], []);
-    let Lowering { mut code, supplied, queries, is_inexact, .. } = lowering;
+    lowering.kernel(entry, arguments)?;
+    lowering.lower_blocks()?;
+    let Lowering { mut code, supplied, queries, is_inexact, blocks, .. } = lowering;
     code.steps.splice(0..0, queries);
-    Ok(Lowered { code, supplied, is_inexact })
+    Ok(Lowered { code, supplied, is_inexact, blocks })
 }
 
 impl Lowering<'_> {
     /// Lowers an instruction that is not control flow, and returns its result's numbers.
     fn instruction(&mut self, instruction: &Instruction) -> Result<Vec<Num>> {
         type Part<'a> = fn(&mut Lowering<'a>, &Instruction) -> Result<Option<Vec<Num>>>;
-        let parts: [Part; 6] =
-            [Self::memory, Self::arithmetic, Self::composite, Self::library, Self::group, Self::atomic];
+        let parts: [Part; 7] = [
+            Self::memory,
+            Self::arithmetic,
+            Self::composite,
+            Self::library,
+            Self::group,
+            Self::atomic,
+            Self::enqueue,
+        ];
         for part in parts {
             if let Some(numbers) = part(self, instruction)? {
                 return Ok(numbers);
@@ -147,9 +163,6 @@ impl Lowering<'_> {
         }
         Err(match instruction.op {
             op if format!("{op:?}").contains("Image") => unsupported!("images"),
-            Spv::GetDefaultQueue | Spv::EnqueueKernel | Spv::BuildNDRange => {
-                unsupported!("device-side enqueue")
-            }
             op => unsupported!("Op{op:?}"),
         })
     }

@@ -44,7 +44,24 @@ impl Lowering<'_> {
         let element_bytes = NonZero::new(element.innermost().bytes as u32);
         self.supplied
             .push((self.code.regions.len(), Parameter { name: skc_sim::intern(name), kind, element_bytes }));
-        self.region(Region::Machine { parameter: 0, limit: bytes, may_read: true, may_write })
+        self.region(Region::Machine {
+            parameter: 0,
+            limit: bytes,
+            may_read: true,
+            may_write,
+            is_local: kind.is_local(),
+        })
+    }
+
+    /// A pointer to a local buffer that an enqueue gives its size.
+    pub(super) fn unsized_local(&mut self) -> Result<Num> {
+        self.region(Region::Machine {
+            parameter: 0,
+            limit: u32::MAX,
+            may_read: true,
+            may_write: true,
+            is_local: true,
+        })
     }
 
     pub(super) fn pointee(&self, pointer_type: Id) -> Result<Arc<Type>> {
@@ -63,20 +80,29 @@ impl Lowering<'_> {
                 ParameterKind::Value { bytes } => (bytes, true),
                 _ => (u32::MAX, true),
             };
-            let region = Region::Machine { parameter, limit, may_read, may_write: kind.is_writable() };
+            let region = Region::Machine {
+                parameter,
+                limit,
+                may_read,
+                may_write: kind.is_writable(),
+                is_local: false,
+            };
             pointers.push(self.region(if kind.takes_buffer() { region } else { Region::Null })?);
         }
         let (declared, mut values) = (&self.module.functions[&entry].parameters, Vec::new());
         for (at, (&[type_id, id], parameter)) in declared.iter().zip(&signature.parameters).enumerate() {
             let is_struct = self.module.has_attribute(id, FunctionParameterAttribute::ByVal);
             let numbers = match parameter.kind {
+                ParameterKind::Local { bytes: 0 } => {
+                    return Err(crate::Error::Unfit(format!("{} has no local memory", parameter.name)));
+                }
                 ParameterKind::Local { bytes } => {
                     let kind = skc_sim::ParameterKind::Local { bytes: bytes as usize };
                     vec![self.supply(&parameter.name, &*self.pointee(type_id)?, kind, bytes)?]
                 }
                 ParameterKind::Scalar if is_struct => {
                     let (word, pointer) =
-                        (self.query(Query::Argument(at)), self.private(id, &*self.pointee(type_id)?)?);
+                        (self.query(Query::Argument(at)), self.private(id, self.pointee(type_id)?)?);
                     self.store_numbers(pointer, &[word], 4);
                     vec![pointer]
                 }
@@ -100,7 +126,7 @@ impl Lowering<'_> {
     }
 
     /// A new variable of the current function, all undefined.
-    fn private(&mut self, id: Id, of: &Type) -> Result<Num> {
+    pub(super) fn private(&mut self, id: Id, of: Arc<Type>) -> Result<Num> {
         self.private_bytes += of.bytes;
         if self.private_bytes > MAX_PRIVATE_BYTES {
             return Err(unsupported!(
@@ -114,6 +140,7 @@ impl Lowering<'_> {
         let cells = Vec::from_iter((0..bytes.div_ceil(cell_bytes)).map(|_| self.register()));
         self.emit(Op::Declare(region), cells.iter().copied(), []);
         self.frame.variables.push(region);
+        self.variable_types.insert(region, of.clone());
         let (name, element_bytes) = (skc_sim::intern(name), (of.innermost().bytes as u32).max(1));
         self.region(Region::Private(Variable {
             name,
@@ -130,7 +157,7 @@ impl Lowering<'_> {
         if self.frame.aliases.contains_key(&id) {
             return Ok(Num::word(LONG, ZERO));
         }
-        let pointer = self.private(id, &of)?;
+        let pointer = self.private(id, of.clone())?;
         if let Some(&initial) = variable.words.get(3) {
             let initial = self.value(initial)?;
             self.store(pointer, &of, &initial.numbers, None)?;
@@ -141,7 +168,7 @@ impl Lowering<'_> {
     /// For a struct that is passed by value.
     pub(super) fn private_copy(&mut self, parameter: Id, original: &Value) -> Result<Value> {
         let of = self.pointee(original.type_id)?;
-        let (copy, bytes) = (self.private(parameter, &of)?, self.number(LONG, of.bytes));
+        let (copy, bytes) = (self.private(parameter, of.clone())?, self.number(LONG, of.bytes));
         self.copy_memory(copy, original.numbers[0], bytes, of.alignment as u32);
         self.typed(original.type_id, vec![copy])
     }
@@ -156,7 +183,7 @@ impl Lowering<'_> {
             }
             // The compiler puts the kernel's name before a local variable's.
             Some(StorageClass::Workgroup) => {
-                let (name, bytes) = (name.split('.').nth(1).unwrap_or(name), of.bytes as usize);
+                let (name, bytes) = (name.split('.').nth(1).unwrap_or(name), of.bytes.max(1) as usize);
                 self.supply(name, &of, skc_sim::ParameterKind::Local { bytes }, bytes as u32)
             }
             Some(

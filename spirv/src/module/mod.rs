@@ -147,7 +147,7 @@ impl Module {
             Op::TypeInt if matches!(word(1)?, 8 | 16 | 32 | 64) => Kind::Scalar(Scalar::Int(word(1)? as u8)),
             Op::TypeFloat if matches!(word(1)?, 16 | 32 | 64) => Kind::Scalar(Scalar::Float(word(1)? as u8)),
             Op::TypeInt | Op::TypeFloat => Kind::Opaque(format!("numbers of {} bits", word(1)?)),
-            Op::TypeEvent => Kind::Scalar(LONG),
+            Op::TypeEvent | Op::TypeQueue | Op::TypeDeviceEvent => Kind::Scalar(LONG),
             Op::TypePointer => Kind::Pointer(class()?, word(2)?),
             Op::TypeForwardPointer => Kind::Pointer(class()?, 0),
             Op::TypeVector => match self.type_of(word(1)?)? {
@@ -166,7 +166,6 @@ impl Module {
             Op::TypeImage | Op::TypeSampledImage => Kind::Opaque("images".into()),
             Op::TypeSampler => Kind::Opaque("samplers and images".into()),
             Op::TypePipe | Op::TypeReserveId => Kind::Opaque("pipes".into()),
-            Op::TypeQueue | Op::TypeDeviceEvent => Kind::Opaque("device-side enqueue".into()),
             Op::TypeOpaque | Op::TypeFunction => Kind::Opaque("values of incomplete types".into()),
             _ => return Ok(None),
         };

@@ -10,7 +10,7 @@ const MAX_DEPTH: u32 = 64;
 /// The most numbers in a value. Larger arrays are fine as long as they stay in memory.
 const MAX_SCALARS: u64 = 1 << 14;
 
-/// The type of one number, with its bits. Pointers and events are 64-bit integers.
+/// The type of one number, with its bits. Pointers, events and queues are 64-bit integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Bool,

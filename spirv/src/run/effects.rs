@@ -25,6 +25,8 @@ impl<const N: usize> Subgroup<'_, N> {
                 dispatch!(self.thread.level(), simd => self.atomic(simd, op, is_signed, unit))
             }
             Op::Printf(types) => self.printf(types),
+            Op::Queue(call) => self.call_queue(call),
+            Op::RequireDefined(role) => self.require_defined(inputs, role),
             Op::Fence => instruction.fence(),
             Op::SubgroupBarrier => instruction.barrier(),
             Op::GroupBarrier(fences) => {

@@ -78,7 +78,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         let high = pointers.1[lanes.trailing_zeros() as usize % N];
         let (region, far) = split_pointer(u64::from(high) << 32);
         match self.executable.code.regions.get(region).filter(|_| far == 0) {
-            Some(&Region::Machine { parameter, limit, may_read, may_write }) => {
+            Some(&Region::Machine { parameter, limit, may_read, may_write, .. }) => {
                 if (!may_read && action != Action::Store) || (!may_write && action != Action::Load) {
                     self.forbid(*pointers, lanes, action);
                     if action != Action::Load {

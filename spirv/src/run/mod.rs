@@ -1,13 +1,15 @@
 //! The interpreter: one step for a whole subgroup at a time.
 
 mod effects;
+mod enqueue;
 mod memory;
 mod printf;
 mod queries;
 mod undefined;
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fearless_simd::dispatch;
 use skc_sim::interpreted::{
@@ -16,6 +18,7 @@ use skc_sim::interpreted::{
 
 use crate::alu::{Alu, float, truth};
 use crate::code::{Code, Op, Reg, ZERO};
+pub use enqueue::Child;
 
 /// A loop takes one of the machine's steps for each turn, and one more for every so many operations.
 const OPERATIONS_PER_STEP: u32 = 32;
@@ -67,24 +70,44 @@ struct File {
     taints: Vec<Tracked>,
 }
 
-/// Finished code, as the body of one of the machine's kernels.
+/// Finished code.
 pub struct Executable {
     code: Code,
     packed: Vec<Packed>,
-    width: u32,
     /// Whether atomics can pass word between work-groups, so that a barrier's fence matters.
-    synchronises: bool,
+    pub synchronises: bool,
+    /// Whether a failed enqueue says why, as it does when built with `-g`.
+    pub tells_codes: bool,
+    /// How many arguments the kernel itself takes.
+    pub arguments: usize,
+    /// By block. They refer back to this.
+    pub children: OnceLock<Vec<Child>>,
+}
+
+/// A way into the code, as the body of one of the machine's kernels.
+pub struct Entry {
+    executable: Arc<Executable>,
+    /// See [`Query::Entry`](crate::code::Query::Entry).
+    number: u32,
+    width: u32,
+    /// The parameters that hold a block's captured words.
+    captured: Range<usize>,
     spare: Mutex<Vec<File>>,
 }
 
-impl fmt::Debug for Executable {
+impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} steps on {} registers", self.packed.len(), self.code.constants.len())
+        write!(
+            f,
+            "{} steps on {} registers",
+            self.executable.packed.len(),
+            self.executable.code.constants.len()
+        )
     }
 }
 
 impl Executable {
-    pub fn new(code: Code, width: u32, synchronises: bool) -> Self {
+    pub fn new(code: Code) -> Self {
         fn first<const K: usize>(registers: &[Reg]) -> [Reg; K] {
             std::array::from_fn(|at| registers.get(at).copied().unwrap_or(ZERO))
         }
@@ -104,18 +127,34 @@ impl Executable {
             };
             Packed { opcode, outputs, inputs: first(&step.inputs), constant }
         };
+        let packed = code.steps.iter().map(pack).collect();
         Self {
-            packed: code.steps.iter().map(pack).collect(),
             code,
+            packed,
+            synchronises: false,
+            tells_codes: false,
+            arguments: 0,
+            children: OnceLock::new(),
+        }
+    }
+}
+
+impl Entry {
+    pub fn new(executable: &Arc<Executable>, number: usize, width: u32, captured: Range<usize>) -> Self {
+        Self {
+            executable: executable.clone(),
+            number: number as u32,
             width,
-            synchronises,
+            captured,
             spare: Mutex::default(),
         }
     }
 
     fn run_at_width<const N: usize>(&self, thread: HardwareThread) {
-        let (constants, spare) =
-            (&self.code.constants, self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop());
+        let (constants, spare) = (
+            &self.executable.code.constants,
+            self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop(),
+        );
         let is_new = spare.is_none();
         let mut file = spare.unwrap_or_else(|| File {
             words: vec![0; constants.len() * N + LINE_WORDS],
@@ -130,7 +169,8 @@ impl Executable {
                 .for_each(|(register, constant)| register.fill(constant.unwrap_or(0)));
         }
         let mut subgroup = Subgroup {
-            executable: self,
+            executable: &self.executable,
+            entry: self,
             thread,
             is_checked: thread.is_checked(),
             registers,
@@ -145,7 +185,7 @@ impl Executable {
     }
 }
 
-impl Interpreter for Executable {
+impl Interpreter for Entry {
     fn run(&self, thread: HardwareThread) {
         match self.width {
             8 => self.run_at_width::<8>(thread),
@@ -158,6 +198,7 @@ impl Interpreter for Executable {
 /// A running subgroup.
 struct Subgroup<'a, const N: usize> {
     executable: &'a Executable,
+    entry: &'a Entry,
     thread: HardwareThread<'a>,
     is_checked: bool,
     registers: &'a mut [[u32; N]],

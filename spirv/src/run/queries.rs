@@ -9,6 +9,15 @@ impl<const N: usize> Subgroup<'_, N> {
     pub(super) fn answer(&self, query: Query) -> [u32; N] {
         let (builtin, dimension) = match query {
             Query::Argument(parameter) => return [self.thread.scalar(parameter); N],
+            Query::Entry => return [self.entry.number; N],
+            Query::Captured(word) => {
+                return [self
+                    .entry
+                    .captured
+                    .clone()
+                    .nth(word)
+                    .map_or(0, |parameter| self.thread.scalar(parameter)); N];
+            }
             Query::Builtin(builtin, dimension) => (builtin, dimension),
         };
         let (grid, group, first) =

@@ -10,8 +10,12 @@ pub fn add(suite: &mut Suite) {
     suite.add("opencl_c::captures::nothing_outside_is_read", &[CLANG], nothing_outside_is_read);
 }
 
+/// The name has the buffer's number in some versions of the layer, and not in others.
 fn buffer(stage: &str, argument: usize) -> String {
-    format!("c/{stage}/Enqueue_0007_Kernel_k_Arg_{argument}_Buffer.bin")
+    format!(
+        "c/{stage}/Enqueue_0007_Kernel_k_Arg_{argument}_Buffer{}.bin",
+        if stage == "Pre" { "_0003" } else { "" }
+    )
 }
 
 /// The first argument is a buffer of four elements.

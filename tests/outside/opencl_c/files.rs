@@ -147,7 +147,8 @@ fn damaged_modules_are_refused_or_harmless() {
             let [at, other] = [(); 2].map(|()| 4 * random.usize(5..module.len() / 4));
             module[at] = if random.bool() { random.u8(..) } else { module[other] };
         }
-        let Ok(kernel) = Module::parse(&module).and_then(|module| module.load(&launch.kernel.signature, "k"))
+        let Ok(kernel) = Module::parse(&module)
+            .and_then(|module| module.load(&launch.kernel.signature, &launch.kernel.program))
         else {
             continue;
         };

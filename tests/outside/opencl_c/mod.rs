@@ -3,6 +3,7 @@
 mod builtins;
 mod captures;
 mod devices;
+mod enqueue;
 mod faults;
 mod files;
 mod language;
@@ -22,6 +23,7 @@ pub fn add(suite: &mut Suite) {
     builtins::add(suite);
     captures::add(suite);
     devices::add(suite);
+    enqueue::add(suite);
     faults::add(suite);
     files::add(suite);
     language::add(suite);

@@ -204,12 +204,17 @@ impl Instruction<'_> {
     /// Reports lanes whose access, from this byte on in the first of them, an array does not allow.
     #[cold]
     pub fn stray(self, parameter: usize, limit: u32, action: &'static str, lanes: u32, byte: i64) {
-        let bytes = limit.min(self.region(parameter).0.bytes as u32);
+        let bytes = self.bytes(parameter, limit);
         self.thread.stray(
             self.active,
             self.site,
             Stray { parameter, action, lanes, byte, element_bytes: 1, bytes },
         );
+    }
+
+    /// The size of a parameter's memory, or `limit` if that is less.
+    pub fn bytes(self, parameter: usize, limit: u32) -> u32 {
+        limit.min(self.region(parameter).0.bytes as u32)
     }
 
     /// A parameter's memory, and whether it is local.

@@ -139,6 +139,11 @@ impl Instruction<'_> {
         self.thread.group_barrier(self.active, self.site, fences);
     }
 
+    /// Lets each active lane make its calls on the device queue.
+    pub fn with_queue(self, call: impl FnMut(usize, &mut crate::enqueue::Item)) {
+        self.thread.with_queue(self.active, self.site, call);
+    }
+
     /// `mem_fence`
     pub fn fence(self) {
         self.thread.fence(self.active, self.site);
