@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
+use serde_json::Value;
+
 const LAUNCHES: [&str; 4] = ["nbody", "matrix", "histogram", "sort"];
 const OUR_RUNS: usize = 7;
 
@@ -43,6 +45,18 @@ fn is_same_dump(ours: &str, theirs: &str) -> bool {
     !a.is_empty() && a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= allowed)
 }
 
+/// The kernel's own time, for a program that enqueues kernels. Only a runtime with a device queue runs it.
+fn nested() {
+    for device in ["model", "cpu"] {
+        let arguments = ["run", "nested.sim", "--fast", "--repeat", "5", "--json", "--device", device];
+        let json = run(env!("CARGO_BIN_EXE_skc"), &arguments).and_then(|(_, json)| serde_json::from_str::<Value>(&json).ok());
+        match json.filter(|json| json["after"]["count"][0] == 50 * 1001) {
+            Some(json) => println!("50,000 children on {}: {:.1} ms", json["device"], json["run_ms"].as_f64().unwrap_or(f64::NAN)),
+            None => println!("50,000 children on {device}: it does not run them"),
+        }
+    }
+}
+
 fn main() {
     let wanted = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
     println!("{:10} {:8} {:>9} {:>10} {:>6}  with", "launch", "mode", "skc, ms", "Oclgrind", "ratio");
@@ -62,5 +76,8 @@ fn main() {
                 });
             println!("{name:10} {mode:8} {:9.1} {beside}", 1e3 * seconds);
         }
+    }
+    if wanted.is_empty() || wanted.iter().any(|it| it == "nested") {
+        nested();
     }
 }
