@@ -49,9 +49,14 @@ fn is_same_dump(ours: &str, theirs: &str) -> bool {
 fn nested() {
     for device in ["model", "cpu"] {
         let arguments = ["run", "nested.sim", "--fast", "--repeat", "5", "--json", "--device", device];
-        let json = run(env!("CARGO_BIN_EXE_skc"), &arguments).and_then(|(_, json)| serde_json::from_str::<Value>(&json).ok());
+        let json = run(env!("CARGO_BIN_EXE_skc"), &arguments)
+            .and_then(|(_, json)| serde_json::from_str::<Value>(&json).ok());
         match json.filter(|json| json["after"]["count"][0] == 50 * 1001) {
-            Some(json) => println!("50,000 children on {}: {:.1} ms", json["device"], json["run_ms"].as_f64().unwrap_or(f64::NAN)),
+            Some(json) => println!(
+                "50,000 children on {}: {:.1} ms",
+                json["device"],
+                json["run_ms"].as_f64().unwrap_or(f64::NAN)
+            ),
             None => println!("50,000 children on {device}: it does not run them"),
         }
     }

@@ -169,8 +169,7 @@ impl Descriptor {
 
     /// Whether it needs a device queue.
     pub fn enqueues(&self) -> bool {
-        let calls = |name| self.program.source.contains(name);
-        self.port.map_or_else(|| calls("enqueue_kernel") || calls("enqueue_marker"), |port| port.enqueues)
+        self.port.map_or_else(|| self.program.enqueues(), |port| port.enqueues)
     }
 
     /// The short name.

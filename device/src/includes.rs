@@ -83,7 +83,8 @@ impl Expansion<'_> {
         let Some(header) = quoted.filter(|_| has_room).and_then(|quoted| (self.find)(quoted, from)) else {
             return false;
         };
-        if !self.open.contains(&header.name) && !(header.is_once && self.seen.contains(&header.name)) {
+        let skipped = if header.is_once { &self.seen } else { &self.open };
+        if !skipped.contains(&header.name) {
             self.add(&header.name, &header.text);
         }
         true

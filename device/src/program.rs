@@ -72,7 +72,7 @@ impl Program {
     }
 
     /// Whether it uses the device queue. With no SPIR-V to tell, its text is searched.
-    pub fn enqueues(&self) -> bool {
+    pub(crate) fn enqueues(&self) -> bool {
         const OP_CAPABILITY: u32 = 2 << 16 | 17;
         const DEVICE_ENQUEUE: u32 = 19;
         let ((Some(module), _) | (_, Some(Compiled::Spirv(module)))) = (&self.module, &self.compiled) else {

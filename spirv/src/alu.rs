@@ -108,7 +108,7 @@ macro_rules! declare {
 
 with_alu_operations!(declare);
 
-/// A half as a float, without branches: its bits in a float's places stand for a number 2^112 times too small.
+/// A half as a float, in a form that compiles to vector instructions.
 #[inline(always)]
 pub fn from_half(bits: u32) -> u32 {
     let (sign, size) = ((bits & 0x8000) << 16, bits & 0x7FFF);

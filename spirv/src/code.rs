@@ -71,6 +71,7 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    #[inline]
     pub fn plain(unit: u32, usage: Use) -> Self {
         Self { unit, alignment: unit, usage, skip: 0, trim: Trim::Nothing }
     }
@@ -173,9 +174,9 @@ pub enum Op {
     Shuffle,
     /// `from, first value, second value`
     ShufflePair,
-    /// `low, high`
+    /// `low, high`. One with a name needs every lane.
     Scan {
-        name: &'static str,
+        name: Option<&'static str>,
         form: Scan,
         join: Function,
         identity: u64,

@@ -19,10 +19,11 @@ const NEWEST: u32 = 30;
 /// Unoptimised, because an optimiser deletes the very faults that the checkers look for.
 const FLAGS: &str = "-x cl -c -target spir64 -emit-llvm -O0 -gline-tables-only -fdebug-compilation-dir=. \
     -fno-discard-value-names -fno-color-diagnostics -fno-crash-diagnostics -cl-kernel-arg-info -fgnu89-inline \
-    -cl-no-stdinc -Dcl_intel_required_subgroup_size -Dcl_intel_subgroups_char -Dcl_intel_subgroups_long -D__opencl_c_images";
+    -cl-no-stdinc -Dcl_intel_required_subgroup_size -Dcl_intel_subgroups_char -Dcl_intel_subgroups_long \
+    -D__opencl_c_images -D__OPENCL_VERSION__=__OPENCL_C_VERSION__";
 const TRANSLATOR_FLAGS: &str =
     "--spirv-ext=+SPV_INTEL_subgroups --preserve-ocl-kernel-arg-type-metadata-through-string";
-/// llvm-spirv 15 crashes on a null queue, so a call of this function stands for one.
+/// See `enqueue.h`.
 pub const NULL_QUEUE: &str = "skc_null_queue";
 const HEADERS: [&str; 2] = ["opencl-c.h", "opencl-c-base.h"];
 
@@ -57,15 +58,10 @@ impl Compiler {
         let failed = |log: String| Error::Build { program: program.name.clone(), log };
         let BuildOptions { definitions, flags: mut options, .. } =
             BuildOptions::parse(options).map_err(failed)?;
-        let null_queue = format!(
-            "#if __OPENCL_C_VERSION__ >= 200\nqueue_t {NULL_QUEUE}(void);\n#undef CLK_NULL_QUEUE\n#define CLK_NULL_QUEUE {NULL_QUEUE}()\n#endif\n"
-        );
-        let source = [
-            if program.source.contains("CLK_NULL_QUEUE") { &null_queue } else { "" },
-            &definitions,
-            &program.source,
-        ]
-        .concat();
+        let needs_help =
+            ["CLK_NULL_QUEUE", "ndrange_2D", "ndrange_3D"].iter().any(|name| program.source.contains(name));
+        let source =
+            [if needs_help { include_str!("enqueue.h") } else { "" }, &definitions, &program.source].concat();
         // Full debug information would only get in the way.
         options.retain(|option| option != "-g");
         let version = |path: &Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
@@ -115,7 +111,12 @@ fn run(
     let mut file = tempfile::tempfile()?;
     file.write_all(input).and_then(|()| file.rewind())?;
     let Output { status, stdout, stderr } = Command::new(program).args(arguments).stdin(file).output()?;
-    match String::from_utf8_lossy(&stderr).trim_end() {
+    match String::from_utf8_lossy(&stderr)
+        .split("PLEASE submit a bug report")
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+    {
         _ if status.success() => Ok(stdout),
         "" => Err(io::Error::other(format!("{} ended with {status}", program.display()))),
         log => Err(io::Error::other(log.to_string())),

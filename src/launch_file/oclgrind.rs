@@ -214,8 +214,8 @@ pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
     };
     let (file, kernel, grid) = head().map_err(|reason| tokens.fault(reason))?;
 
-    // Oclgrind looks only in the current folder. A file of that name there may be another's, so ours comes first.
-    let source = Some(path.with_file_name(file)).filter(|beside| beside.exists()).unwrap_or(file.into());
+    // Oclgrind looks only in the current folder.
+    let source = if Path::new(file).exists() { file.into() } else { path.with_file_name(file) };
     let mut options = BuildOptions::parse(&settings.build_options).map_err(Error::Invalid)?;
     if !settings.has_own_options {
         options.folders.iter_mut().for_each(|folder| *folder = path.with_file_name(&folder));

@@ -200,7 +200,7 @@ impl Instances {
                 Entry::Occupied(known) => return Ok(known.into_mut()),
                 Entry::Vacant(place) => place,
             };
-        if program.enqueues() {
+        if kernel.enqueues() {
             builder.provide_device_queue(&signature.name)?;
         }
         let unfit = |reason: String| {

@@ -183,16 +183,11 @@ impl Lowering<'_> {
         let inputs = events.into_iter().chain(rest).flat_map(|number| [number.low, number.high]);
         self.emit(Op::Queue(Call::Enqueue { block, is_read: true }), [status.low, event.low], inputs);
         if self.known_number(place) != Some(0) {
-            let ([wanted, end], is_wanted) =
-                ([self.label(), self.label()], self.integer_with(Spv::INotEqual, place, 0));
-            self.emit(Op::Branch(wanted, end), [], [is_wanted.low]);
-            self.control(Op::Label(wanted));
             // With its sign extended, an invalid handle is `CLK_NULL_EVENT`.
             const { assert!(EVENT_INVALID_HANDLE == u32::MAX) };
-            let event = self.resized(event, LONG, true);
-            self.store_numbers(place, &[event], LONG.bytes());
-            self.control(Op::Jump(end));
-            self.control(Op::Label(end));
+            let (is_wanted, event) =
+                (self.integer_with(Spv::INotEqual, place, 0), self.resized(event, LONG, true));
+            self.when(is_wanted, |lowering| lowering.store_numbers(place, &[event], LONG.bytes()));
         }
         Ok(status)
     }

@@ -127,6 +127,16 @@ impl Lowering<'_> {
         self.emit(op, [], []);
     }
 
+    /// `if (condition) body`, for branches that the kernel did not write.
+    pub(super) fn when(&mut self, condition: Num, body: impl FnOnce(&mut Self)) {
+        let [start, end] = [self.label(), self.label()];
+        self.emit(Op::Branch(start, end), [], [condition.low]);
+        self.control(Op::Label(start));
+        body(self);
+        self.control(Op::Jump(end));
+        self.control(Op::Label(end));
+    }
+
     /// `while (condition) body`, for loops that the kernel did not write.
     pub(super) fn repeat_while(
         &mut self,

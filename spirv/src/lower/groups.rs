@@ -1,8 +1,8 @@
-//! What work-items do together: barriers, collectives, block reads and writes, and asynchronous copies.
+//! What work-items do together: barriers, shuffles, block reads and writes, and asynchronous copies.
 
 use skc_sim::Fences;
-use skc_sim::interpreted::{Scan, Use};
-use spirv::{BuiltIn, GroupOperation, MemorySemantics, Op as Spv, Scope};
+use skc_sim::interpreted::Use;
+use spirv::{BuiltIn, MemorySemantics, Op as Spv, Scope};
 
 use super::{Lowering, Num};
 use crate::Result;
@@ -10,7 +10,6 @@ use crate::alu::Alu;
 use crate::code::{Op, Query, Transfer, Trim, ZERO};
 use crate::module::Instruction;
 use crate::module::types::{INT, LONG, Scalar};
-use crate::scalar::{Function, Std, What, encode};
 
 impl Lowering<'_> {
     pub(super) fn group(&mut self, instruction: &Instruction) -> Result<Option<Vec<Num>>> {
@@ -30,30 +29,6 @@ impl Lowering<'_> {
                 };
                 self.emit(barrier, [], []);
                 Vec::new()
-            }
-            GroupBroadcast | GroupAll | GroupAny | GroupIAdd | GroupFAdd | GroupFMin | GroupUMin
-            | GroupSMin | GroupFMax | GroupUMax | GroupSMax
-                if !self.is_of_subgroup(instruction, 2)? =>
-            {
-                return Err(unsupported!("the work_group_ collectives of OpenCL 2.0"));
-            }
-            GroupBroadcast => {
-                let (value, lane) = (self.operand(instruction, 3)?, self.scalar_operand(instruction, 4)?);
-                self.exchange(Op::Broadcast, lane, &value)
-            }
-            GroupAll | GroupAny => {
-                let (name, function) = if op == GroupAll {
-                    ("sub_group_all", Std::u_min)
-                } else {
-                    ("sub_group_any", Std::u_max)
-                };
-                self.each(instruction, 3, |lowering, [vote]| {
-                    let identity = if op == GroupAll { vote.scalar.mask() } else { 0 };
-                    lowering.scan(name, Scan::Reduce, What::Library(function), identity, vote)
-                })?
-            }
-            GroupIAdd | GroupFAdd | GroupFMin | GroupUMin | GroupSMin | GroupFMax | GroupUMax | GroupSMax => {
-                self.reduction(instruction)?
             }
             SubgroupShuffleINTEL | SubgroupShuffleXorINTEL => {
                 let (value, mut from) = (self.operand(instruction, 2)?, self.scalar_operand(instruction, 3)?);
@@ -120,57 +95,21 @@ impl Lowering<'_> {
         }))
     }
 
-    fn is_of_subgroup(&mut self, instruction: &Instruction, scope_at: usize) -> Result<bool> {
+    pub(super) fn is_of_subgroup(&mut self, instruction: &Instruction, scope_at: usize) -> Result<bool> {
         Ok(self.known_operand(instruction, scope_at)? == Some(Scope::Subgroup as u32))
     }
 
-    fn ask(&mut self, builtin: BuiltIn) -> Num {
+    pub(super) fn ask(&mut self, builtin: BuiltIn) -> Num {
         self.query(Query::Builtin(builtin, 0))
     }
 
     /// A broadcast or shuffle of each of a value's registers.
-    fn exchange(&mut self, op: Op, lane: Num, value: &[Num]) -> Vec<Num> {
+    pub(super) fn exchange(&mut self, op: Op, lane: Num, value: &[Num]) -> Vec<Num> {
         let results = Vec::from_iter(value.iter().map(|number| self.fresh(number.scalar)));
         let registers =
             |numbers: &[Num]| Vec::from_iter(numbers.iter().flat_map(|number| number.registers()));
         self.emit(op, registers(&results), [lane.low].into_iter().chain(registers(value)));
         results
-    }
-
-    fn scan(&mut self, name: &'static str, form: Scan, what: What, identity: u64, value: Num) -> Num {
-        let (result, join) = (self.fresh(value.scalar), Function { what, on: value.scalar });
-        self.emit(Op::Scan { name, form, join, identity }, result.registers(), [value.low, value.high]);
-        result
-    }
-
-    fn reduction(&mut self, instruction: &Instruction) -> Result<Vec<Num>> {
-        let (form, prefix) = match GroupOperation::from_u32(instruction.word(3)?) {
-            Some(GroupOperation::Reduce) => (Scan::Reduce, "reduce"),
-            Some(GroupOperation::InclusiveScan) => (Scan::Inclusive, "scan_inclusive"),
-            Some(GroupOperation::ExclusiveScan) => (Scan::Exclusive, "scan_exclusive"),
-            _ => return Err(unsupported!("clustered reductions")),
-        };
-        let scalar = self.result_scalar(instruction)?;
-        let (suffix, what, identity) = match instruction.op {
-            Spv::GroupIAdd => ("add", What::Core(Spv::IAdd), 0),
-            Spv::GroupFAdd => ("add", What::Core(Spv::FAdd), 0),
-            Spv::GroupFMin => ("min", What::Library(Std::fmin), encode(scalar, f64::INFINITY)),
-            Spv::GroupFMax => ("max", What::Library(Std::fmax), encode(scalar, f64::NEG_INFINITY)),
-            Spv::GroupUMin => ("min", What::Library(Std::u_min), scalar.mask()),
-            Spv::GroupUMax => ("max", What::Library(Std::u_max), 0),
-            Spv::GroupSMin => ("min", What::Library(Std::s_min), scalar.sign() - 1),
-            _ => ("max", What::Library(Std::s_max), scalar.sign()),
-        };
-        // A device adds in any order, and so may round each partial sum another way.
-        let (name, ulps) = (
-            skc_sim::intern(&format!("sub_group_{prefix}_{suffix}")),
-            u32::from(instruction.op == Spv::GroupFAdd),
-        );
-        self.each(instruction, 4, |lowering, [value]| {
-            let value = lowering.rough(value, 2 * ulps);
-            let result = lowering.scan(name, form, what, identity, value);
-            lowering.rough(result, ulps)
-        })
     }
 
     /// Where this lane's elements of a block are: a row of the subgroup for each.
@@ -186,7 +125,7 @@ impl Lowering<'_> {
     }
 
     /// `for (index = first; index < end; index += step) body`
-    fn count_up(&mut self, [first, end, step]: [Num; 3], body: impl FnOnce(&mut Self, Num)) {
+    pub(super) fn count_up(&mut self, [first, end, step]: [Num; 3], body: impl FnOnce(&mut Self, Num)) {
         let counter = self.fresh(INT);
         self.assign(&[counter], &[first]);
         self.repeat_while(

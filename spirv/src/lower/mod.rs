@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod atomics;
+mod collectives;
 mod enqueue;
 mod flow;
 mod geometry;
@@ -93,6 +94,8 @@ struct Lowering<'a> {
     /// By region.
     variable_types: HashMap<usize, Arc<Type>>,
     blocks: Vec<Block>,
+    /// The local memory of the work-group collectives, once one has needed it.
+    scratch: Option<Num>,
     /// The values of the function that is being inlined.
     frame: flow::Frame,
     /// The functions and constants that are being lowered.
@@ -125,6 +128,7 @@ pub fn lower(
         globals: HashMap::default(),
         variable_types: HashMap::default(),
         blocks: Vec::new(),
+        scratch: None,
         frame: flow::Frame::default(),
         nesting: Vec::new(),
         labels: 0,
@@ -147,12 +151,13 @@ impl Lowering<'_> {
     /// Lowers an instruction that is not control flow, and returns its result's numbers.
     fn instruction(&mut self, instruction: &Instruction) -> Result<Vec<Num>> {
         type Part<'a> = fn(&mut Lowering<'a>, &Instruction) -> Result<Option<Vec<Num>>>;
-        let parts: [Part; 7] = [
+        let parts: [Part; 8] = [
             Self::memory,
             Self::arithmetic,
             Self::composite,
             Self::library,
             Self::group,
+            Self::collective,
             Self::atomic,
             Self::enqueue,
         ];

@@ -53,6 +53,15 @@ impl Lowering<'_> {
         })
     }
 
+    pub(super) fn scratch(&mut self, bytes: u32) -> Result<Num> {
+        let (kind, element) =
+            (skc_sim::ParameterKind::Local { bytes: bytes as usize }, Type::new(Kind::Scalar(LONG))?);
+        let pointer = self
+            .scratch
+            .map_or_else(|| self.supply("a work-group collective's result", &element, kind, bytes), Ok)?;
+        Ok(*self.scratch.insert(pointer))
+    }
+
     /// A pointer to a local buffer that an enqueue gives its size.
     pub(super) fn unsized_local(&mut self) -> Result<Num> {
         self.region(Region::Machine {

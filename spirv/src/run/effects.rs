@@ -33,6 +33,8 @@ impl<const N: usize> Subgroup<'_, N> {
                 // It releases what came before it, and acquires for the others what one subgroup has seen.
                 let is_fence = fences.global && self.executable.synchronises;
                 is_fence.then(|| instruction.fence());
+                // The others run as long as this one waits, so an endless loop with a barrier needs more steps to end as soon.
+                (1..self.thread.grid().group_items() / N as u32).for_each(|_| instruction.step());
                 instruction.group_barrier(fences);
                 is_fence.then(|| instruction.fence());
             }
@@ -63,7 +65,7 @@ impl<const N: usize> Subgroup<'_, N> {
             Op::CheckBlock { name, alignment } => {
                 instruction.converge_whole(name);
                 self.require_uniform(inputs, Kind::DivergentCollective, name);
-                if self.words(inputs[0])[self.active.trailing_zeros() as usize] % alignment != 0 {
+                if !self.words(inputs[0])[self.active.trailing_zeros() as usize].is_multiple_of(alignment) {
                     instruction.report(
                         Kind::OutOfBounds,
                         self.active,
@@ -110,10 +112,10 @@ impl<const N: usize> Subgroup<'_, N> {
         self.set_wide(&results, if self.is_checked { self.result_taint(inputs) } else { Taint::none() });
     }
 
-    fn scan(&mut self, name: &'static str, form: Scan, join: Function, identity: u64) {
+    fn scan(&mut self, name: Option<&'static str>, form: Scan, join: Function, identity: u64) {
         let (step, instruction, function) = (self.step(), self.instruction(), |a, b| join.apply([a, b, 0]));
         let is_sum = join == Function { what: What::Core(spirv::Op::IAdd), on: INT };
-        instruction.converge(name);
+        name.into_iter().for_each(|name| instruction.converge(name));
         let combine = if is_sum { Combine::Add } else { Combine::With(&function, identity) };
         let results = instruction.scan(form, combine, [&self.get(step.inputs[0]), &self.get(step.inputs[1])]);
         step.outputs.iter().zip(results).for_each(|(&output, result)| self.set(output, result));

@@ -167,7 +167,19 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     #[inline(always)]
     pub(super) fn load(&mut self, simd: impl Vectors) {
         let step = self.step();
-        let Op::Load(transfer) = step.op else { return };
+        match (step.op, &step.outputs[..]) {
+            // The commonest kind gets a copy of its own, in which all sizes are constants.
+            (Op::Load(Transfer { unit: 4, alignment: 4, skip: 0, usage, .. }), &[output]) => {
+                self.load_as(simd, Transfer::plain(4, usage), &[output])
+            }
+            (Op::Load(transfer), outputs) => self.load_as(simd, transfer, outputs),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn load_as(&mut self, simd: impl Vectors, transfer: Transfer, outputs: &[Reg]) {
+        let step = self.step();
         let (mut pointers, lanes) = self.pointers(&step.inputs);
         if transfer.skip != 0 {
             pointers = pointers.advanced(transfer.skip);
@@ -175,20 +187,20 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         // Nearly always, all lanes point into one buffer.
         let mut rest = lanes;
         if pointers.next_region(simd, &mut rest) == Some(self.active) {
-            match self.target(&pointers, lanes, transfer, step.outputs.len(), Action::Load) {
+            match self.target(&pointers, lanes, transfer, outputs.len(), Action::Load) {
                 Target::Machine(span) => {
                     self.instruction().load(
                         simd,
                         &span,
                         transfer.usage,
                         #[inline(always)]
-                        |piece, value| self.set(step.outputs[piece], value),
+                        |piece, value| self.set(outputs[piece], value),
                     );
                 }
-                target => self.load_from(target, &pointers, lanes, transfer, &step.outputs),
+                target => self.load_from(target, &pointers, lanes, transfer, outputs),
             }
         } else {
-            for (piece, &output) in (0..).zip(&step.outputs) {
+            for (piece, &output) in (0..).zip(outputs) {
                 let value = self.load_piece(
                     &pointers.advanced(piece * transfer.unit),
                     lanes,

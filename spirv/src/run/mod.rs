@@ -228,15 +228,12 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                             $result
                         }),)*
                         Opcode::Offset => self.offset(simd, outputs, inputs, *constant),
-                        Opcode::Move => {
-                            let taint = if self.is_checked { self.taint(inputs[0]) } else { Taint::none() };
-                            self.assign(simd, outputs[0], self.active, &Register { words: *self.words(inputs[0]), taint });
-                        }
+                        Opcode::Move => self.assign(simd, outputs[0], inputs[0]),
                         Opcode::Jump => next = self.go_to(outputs[0]),
                         Opcode::Branch => next = self.branch(simd, inputs[0], *outputs),
                         Opcode::Repeat => {
-                            (0..=std::mem::take(&mut operations) / OPERATIONS_PER_STEP).for_each(|_| self.instruction().step());
-                            next = outputs[0] as usize;
+                            (0..1 + operations / OPERATIONS_PER_STEP).for_each(|_| self.instruction().step());
+                            (next, operations) = (outputs[0] as usize, 0);
                         }
                         Opcode::Load => self.load(simd),
                         Opcode::Store => self.store(simd),
@@ -302,15 +299,13 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         (self.registers[register as usize], self.taints[register as usize]) = (value.words, value.taint);
     }
 
-    /// Writes some lanes.
+    /// Writes a cell in the active lanes.
     #[inline(always)]
-    fn assign(&mut self, simd: impl Vectors, register: Reg, lanes: u32, value: &Register<N>) {
-        let old = &mut self.registers[register as usize];
-        *old = simd.merge(lanes, value.words, *old);
-        if self.is_checked {
-            let taint = &mut self.taints[register as usize];
-            *taint =
-                undefined::merged(taint.within(!lanes & self.thread.present()), value.taint.within(lanes));
+    fn assign(&mut self, simd: impl Vectors, cell: Reg, from: Reg) {
+        self.registers[cell as usize] = simd.merge(self.active, *self.words(from), *self.words(cell));
+        if self.is_checked && self.taints[cell as usize].or(self.taints[from as usize]).lanes() != 0 {
+            let others = self.taints[cell as usize].within(!self.active & self.thread.present());
+            self.taints[cell as usize] = undefined::merged(others, self.taint(from));
         }
     }
 

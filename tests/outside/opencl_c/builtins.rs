@@ -12,11 +12,11 @@ const INTEGERS: [&str; 8] = ["char", "uchar", "short", "ushort", "int", "uint", 
 const ROUNDINGS: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
 
 /// How many ulp the device may be off, and expressions. `a`, `b` and `c` are any numbers, `p` and `q` lie in
-/// 0.5 to 4, `n` is a small `int`, and `t` and `e` take second results. The runtime's `fract` of a `half` infinity is not 0, as it must be.
+/// 0.5 to 4, `n` is a small `int`, and `t` and `e` take second results. The runtime's `fract` is wrong for a `half` that is not finite.
 #[rustfmt::skip]
 const FLOAT_FUNCTIONS: &[(u64, &str)] = &[
     (0, "a + b; a - b; a * b; -a; ceil(a); copysign(a, b); fabs(a); fdim(a, b); floor(a); fma(a, b, c); fmax(a, b); fmin(a, b); fmod(a, b)"),
-    (0, "fract(isinf(a) ? p : a, &t); (fract(a, &t), t); frexp(a, &e); ldexp(a, n); logb(a); maxmag(a, b); minmag(a, b); modf(a, &t); (modf(a, &t), t)"),
+    (0, "fract(isfinite(a) ? a : p, &t); (fract(a, &t), t); frexp(a, &e); ldexp(a, n); logb(a); maxmag(a, b); minmag(a, b); modf(a, &t); (modf(a, &t), t)"),
     (0, "nan((U)n); nextafter(a, b); remainder(a, b); remquo(a, b, &e); rint(a); round(a); trunc(a); sign(a); step(p, q)"),
     (0, "clamp(p, (T)1, q + 1); min(p, q); max(p, q); select(a, b, (U)n); bitselect(p, q, p * 2); cross((T3)(n, 1, 2), (T3)(3, n, 4)).y"),
     (0, "select((T2)(a), (T2)(b), (U2)(n)).x"),

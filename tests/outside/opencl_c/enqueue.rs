@@ -22,7 +22,7 @@ const SCENARIOS: &[(&str, u32, &str, &str, &[i32])] = &[
         ((local int *)a)[i] = i; ((local float4 *)b)[i] = 10 * i; barrier(CLK_LOCAL_MEM_FENCE); out[i] = ((local int *)a)[3 - i] + ((local float4 *)b)[i ^ 1].w; }, 16u, 64u);", &[13, 2, 31, 20]),
     ("wait_list", 1, "", "clk_event_t user = create_user_event(), first; enqueue_kernel(Q, NOW, ONE, 1, &user, &first, STEP(2));
         retain_event(first); release_event(first); enqueue_kernel(Q, NOW, ONE, 1, &first, NULL, STEP(3));
-        out[0] = 1; out[1] = is_valid_event(first) && !is_valid_event(CLK_NULL_EVENT); set_user_event_status(user, CL_COMPLETE); release_event(user); release_event(first);", &[123, 1]),
+        out[0] = 1; out[1] = is_valid_event(first); set_user_event_status(user, CL_COMPLETE); release_event(user); release_event(first);", &[123, 1]),
     ("markers_and_mixed_events", 1, "", "clk_event_t e[3]; e[0] = create_user_event(); enqueue_kernel(Q, LATER, ONE, 0, NULL, e + 1, STEP(1));
         enqueue_marker(Q, 2, e, e + 2); enqueue_kernel(Q, NOW, ONE, 3, e, NULL, STEP(2)); set_user_event_status(e[0], CL_COMPLETE);
         for (int i = 0; i < 3; i++) release_event(e[i]);", &[12]),
@@ -119,7 +119,7 @@ fn faults_have_lines() {
 fn error_codes() {
     let body = "out[0] = enqueue_kernel(CLK_NULL_QUEUE, NOW, ONE, ^{}); out[1] = enqueue_kernel(Q, NOW, ndrange_1D(4, 8), ^{});
         out[2] = enqueue_kernel(Q, NOW, ONE, 1, NULL, NULL, ^{}); out[3] = enqueue_kernel(Q, NOW, ONE, ^(local void *none) {}, 0u);
-        out[4] = enqueue_kernel(Q, NOW, ONE, ^(local void *huge) {}, 70000u); while (!(out[5] = enqueue_kernel(Q, LATER, ONE, ^{}))) {}";
+        out[6] = is_valid_event(CLK_NULL_EVENT); out[4] = enqueue_kernel(Q, NOW, ONE, ^(local void *huge) {}, 70000u); while (!(out[5] = enqueue_kernel(Q, LATER, ONE, ^{}))) {}";
     let launch = launch(1, "", body);
     assert_eq!(
         launch.after("--build-options '-cl-std=CL2.0 -g'")["out"],

@@ -39,6 +39,7 @@ const FAULTS: &[(&str, &str, [u32; 2], &str)] = &[
     ("19_ring_overrun", "pool-overrun", [8, 8], "if (lane < [[5|4]]) \n unset[lane] = ring[atomic_inc(counters) % 4]; //"),
     ("20_use_of_a_freed_block", "pool-use-after-free", [8, 8], "TAKE if (lane == [[0|8]]) ring[atomic_inc(counters + 1) % 4] = block; \n unset[lane] = out[block * 8 + lane]; //"),
     ("21_flag_without_a_fence", "data-race", [16, 8], "if (item == 0) { out[1] = 7; [[|mem_fence(CLK_GLOBAL_MEM_FENCE);]] atomic_xchg(out, 1); } \n if (item == 8 && atomic_add(out, 0)) { [[|mem_fence(CLK_GLOBAL_MEM_FENCE);]] \n out[2] = out[1]; } //"),
+    ("last_group_without_a_fence", "data-race", [32, 16], "out[item] = 1; barrier([[CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE]]); if (item % 16 == 0) shared[0] = atomic_inc(counters); barrier(CLK_LOCAL_MEM_FENCE + CLK_GLOBAL_MEM_FENCE); \n if (shared[0] == 1) unset[item] = out[item ^ 24]; //"),
     ("endless_loop", "no-progress", [8, 8], "uint sum = 0; \n for (uint turn = 0; turn != [[101|100]]; turn += 2) // \n sum += turn; out[item] = sum;"),
     ("unset_variable", "uninitialized", [8, 8], "uint value; if (lane < [[7|8]]) value = 1; \n out[item] = value; //"),
     ("unset_private_element", "uninitialized", [8, 8], "uchar parts[4]; parts[lane % 4] = 1; \n out[item] = parts[ [[0|lane % 4]] ]; //"),

@@ -30,6 +30,7 @@ const CASES: &[(&str, &str, &str, [i32; 4])] = &[
     ("atomics", "", "local long l; local int m; if (i == 0) l = m = 0; barrier(CLK_LOCAL_MEM_FENCE); atom_add(&l, 1L << 31); atomic_min(&m, -i); barrier(CLK_LOCAL_MEM_FENCE); out[i] = (l >> 32) * m;", [-6; 4]),
     ("atomics_of_opencl_2", "", "global atomic_int *a = (global atomic_int *)out + i; atomic_store(a, i); int e = 1; atomic_compare_exchange_strong(a, &e, 9); atomic_fetch_add(a, atomic_load(a));", [0, 18, 4, 6]),
     ("collectives_in_a_short_subgroup", "", "out[i] = sub_group_scan_exclusive_add(i + 1) + 10 * sub_group_broadcast((long)i << 32, 2) / (1L << 32) + 100 * sub_group_reduce_min(i + 1.5f) + sub_group_all(i < 4);", [171, 172, 174, 177]),
+    ("collectives_of_the_active_lanes", "", "if (i > 0) out[i] = sub_group_non_uniform_scan_inclusive_add(i) + 10 * sub_group_elect() + 100 * sub_group_ballot(i != 2).x + 10000 * sub_group_broadcast_first(i); out[i] += sub_group_shuffle_xor(i, 1) + (i ? sub_group_non_uniform_all(i) - 1 : 0);", [1, 11011, 11006, 11008]),
     ("strided_copies", "", "local int l[2]; out[i] = i + 1; barrier(CLK_GLOBAL_MEM_FENCE); event_t e = async_work_group_strided_copy(l, out + 1, 2, 2, 0); wait_group_events(1, &e); out[i] = l[i / 2];", [2, 2, 4, 4]),
     ("an_undefined_value_that_decides_nothing", "", "int2 v; v.x = i; int u; int2 w = sub_group_broadcast(v.y, 0) & 0; out[i] = v.x + w.x + select(u, 1, 1);", [1, 2, 3, 4]),
 ];
@@ -53,6 +54,7 @@ pub fn add(suite: &mut Suite) {
     }
     suite.add("opencl_c::language::arguments_of_every_kind", &[CLANG], arguments_of_every_kind);
     suite.add("opencl_c::language::ragged_ranges", &[CLANG], ragged_ranges);
+    suite.add("opencl_c::language::work_group_collectives", &[CLANG], work_group_collectives);
     suite.add("opencl_c::language::printf", &[CLANG], printf);
 }
 
@@ -86,6 +88,15 @@ fn ragged_ranges() {
         launch.after("--subgroup-size 8 --build-options -cl-std=CL2.0")["out"],
         json!([row(0), row(1)].concat())
     );
+}
+
+fn work_group_collectives() {
+    let source = "kernel void k(global int4 *out) { int i = get_local_id(0) + 5 * get_local_id(1);
+        out[i] = (int4)(work_group_scan_exclusive_add(i), work_group_reduce_max(-i - 0.5f) * 2, work_group_broadcast((long)i, 3, 2),
+            work_group_any(i == 19) + 2 * work_group_all(i < 19) + 4 * work_group_scan_inclusive_min(10 - i)); }";
+    let expected = Vec::from_iter((0..20).flat_map(|i| [i * (i - 1) / 2, -1, 13, 1 + 4 * (10 - i)]));
+    let launch = Launch::new(source, &[5, 4, 1, 5, 4, 1], "<size=320 noinit>");
+    assert_eq!(launch.after("--subgroup-size 8 --build-options -cl-std=CL2.0")["out"], json!(expected));
 }
 
 fn printf() {

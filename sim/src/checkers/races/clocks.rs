@@ -3,22 +3,13 @@
 //! Each subgroup counts *epochs*, which barriers and fences end. A fence followed by an atomic
 //! releases all that the subgroup is ordered after; an atomic followed by a fence acquires it.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
 
+use super::releases::{Past, Release, Releases, Search};
 use super::shadow::{ALL_LANES, Class, MAX_EPOCH, Tag};
 use crate::{Fences, Kind};
 
-/// By subgroup: the epochs before this one are in the past.
-pub type Known = BTreeMap<u32, u32>;
-
-pub fn merge(into: &mut Known, from: &Known) {
-    for (&subgroup, &epoch) in from {
-        let known = into.entry(subgroup).or_default();
-        *known = epoch.max(*known);
-    }
-}
-
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Clock {
     /// The subgroup's number in the launch.
     pub subgroup: u32,
@@ -31,11 +22,11 @@ pub struct Clock {
     /// How many of each it has been taken through.
     pub barriers: u32,
     pub group_barriers: u32,
-    known: Known,
+    /// What fences have ordered it after, and its atomics release.
+    pub past: Past,
     /// What its atomics have come across, and its next fence will acquire.
-    pub seen: Known,
-    /// What its last fence lets its atomics release.
-    pub released: Known,
+    pub seen: Past,
+    search: RefCell<Option<Box<Search>>>,
 }
 
 impl Clock {
@@ -50,25 +41,22 @@ impl Clock {
         self.epoch = (self.epoch + 1).min(MAX_EPOCH);
     }
 
-    pub fn fence(&mut self) {
-        merge(&mut self.known, &std::mem::take(&mut self.seen));
-        let mut own: Known = self
-            .group
-            .clone()
-            .map(|mate| (mate, self.after_group_barrier[0].max(self.after_group_barrier[1])))
-            .collect();
-        own.insert(self.subgroup, self.epoch + 1);
-        self.epoch = (self.epoch + 1).min(MAX_EPOCH);
-        self.released = self.known.clone();
-        merge(&mut self.released, &own);
+    pub fn fence(&mut self, releases: &mut Releases) {
+        self.past = releases.join(self.past, std::mem::take(&mut self.seen));
+        let (group, [mates_epoch, _]) = (self.group.start, self.after_group_barrier);
+        if self.epoch < MAX_EPOCH {
+            self.past = releases.add(group, Release::Group(group, mates_epoch), self.past);
+            self.past = releases.add(group, Release::Subgroup(self.subgroup, self.epoch + 1), self.past);
+            self.epoch += 1;
+        }
     }
 
     /// Takes a whole work-group through a barrier.
-    pub fn group_barrier(clocks: &mut [Clock], fences: Fences) {
-        let (latest, mut known) = (clocks.iter().map(|clock| clock.epoch).max().unwrap_or(0), Known::new());
-        clocks.iter().for_each(|clock| merge(&mut known, &clock.known));
+    pub fn group_barrier(clocks: &mut [Clock], fences: Fences, releases: &mut Releases) {
+        let latest = clocks.iter().map(|clock| clock.epoch).max().unwrap_or(0);
+        let past = clocks.iter().fold(0, |past, clock| releases.join(past, clock.past));
         for clock in clocks {
-            (clock.epoch, clock.known) = ((latest + 1).min(MAX_EPOCH), known.clone());
+            (clock.epoch, clock.past) = ((latest + 1).min(MAX_EPOCH), past);
             for space in (0..2).filter(|&space| [fences.global, fences.local][space]) {
                 (clock.after_barrier[space], clock.after_group_barrier[space]) = (latest + 1, latest + 1);
             }
@@ -84,6 +72,7 @@ impl Clock {
         lane: u32,
         class: Class,
         is_local: bool,
+        releases: &Releases,
     ) -> Option<Kind> {
         let space = usize::from(is_local);
         if earlier.subgroup() == self.subgroup {
@@ -96,7 +85,16 @@ impl Clock {
         }
         let by_barrier =
             self.group.contains(&earlier.subgroup()) && earlier.epoch() < self.after_group_barrier[space];
-        let by_fence = || self.known.get(&earlier.subgroup()).is_some_and(|&epoch| earlier.epoch() < epoch);
+        let by_fence = || {
+            let (subgroup, mut search) = (earlier.subgroup(), self.search.borrow_mut());
+            let group = subgroup - subgroup % self.group.len() as u32;
+            self.past != 0
+                && search.get_or_insert_default().finds(
+                    releases,
+                    self.past,
+                    [group, subgroup, earlier.epoch()],
+                )
+        };
         (!by_barrier && !by_fence()).then_some(Kind::DataRace)
     }
 

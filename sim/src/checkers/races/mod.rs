@@ -3,9 +3,8 @@
 
 mod backlog;
 mod clocks;
+mod releases;
 mod shadow;
-
-use std::collections::HashMap;
 
 use fearless_simd::dispatch;
 
@@ -14,7 +13,8 @@ use crate::{
     Observer, Watch, lanes_of,
 };
 use backlog::Backlog;
-use clocks::{Clock, Known, merge};
+use clocks::Clock;
+use releases::Releases;
 pub(crate) use shadow::MAX_SUBGROUPS;
 use shadow::{ALL_LANES, Class, Conflict, Entry, MAX_SITES, Shadow, Tag};
 
@@ -44,8 +44,7 @@ pub struct Races {
     globals: Vec<Shadow>,
     groups: Vec<Group>,
     sites: Sites,
-    /// What has been released on each atomic word: by parameter, work-group if it is local, and word.
-    published: HashMap<(usize, u32, u32), Known>,
+    releases: Releases,
 }
 
 impl Observer for Races {
@@ -54,7 +53,7 @@ impl Observer for Races {
         self.launch += 1;
         self.globals.resize_with(self.globals.len().max(parameters), Shadow::default);
         self.local_bytes.clear();
-        self.published.clear();
+        self.releases.clear();
         self.sites = Sites::default();
         let memory = |parameter: usize| {
             self.globals[parameter].reset(launch.bytes(parameter));
@@ -76,8 +75,11 @@ impl Observer for Races {
         match event {
             Event::Access(access) => self.access(at, access, 1, findings),
             Event::Start => self.start(at),
-            Event::GroupBarrier { fences, .. } => self.groups[at.slot as usize].group_barrier(at, *fences),
-            Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize].fence(),
+            Event::GroupBarrier { fences, .. } => {
+                self.groups[at.slot as usize].group_barrier(at, *fences, &mut self.releases)
+            }
+            Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize]
+                .fence(&mut self.releases),
             _ => {}
         }
     }
@@ -114,10 +116,10 @@ impl Group {
     }
 
     /// The first subgroup to go on takes the others through, which are all still waiting.
-    fn group_barrier(&mut self, at: &At, fences: Fences) {
+    fn group_barrier(&mut self, at: &At, fences: Fences, releases: &mut Releases) {
         if self.clocks[at.subgroup as usize].group_barriers == self.barriers {
             self.barriers += 1;
-            Clock::group_barrier(&mut self.clocks, fences);
+            Clock::group_barrier(&mut self.clocks, fences, releases);
             if fences.local {
                 self.forget_locals();
             }
@@ -159,8 +161,8 @@ impl Races {
         let Group { clocks, locals, .. } = self.groups[at.slot as usize].catch_up(at);
         let (is_alone, clock) = (clocks.len() == 1, &mut clocks[at.subgroup as usize]);
         let (tag, memory) = (Tag::new(clock, self.sites.number(at.site)), self.memories[access.parameter]);
-        if class == Class::Atomic && !(clock.released.is_empty() && self.published.is_empty()) {
-            synchronise(&mut self.published, clock, memory, at, access);
+        if class == Class::Atomic && !self.releases.is_empty() {
+            synchronise(&mut self.releases, clock, memory, at, access);
         }
         let probes = if class == Class::Atomic { access.unchanged & at.active } else { 0 };
         let shadow = match memory {
@@ -176,7 +178,7 @@ impl Races {
                     enter(
                         at,
                         shadow,
-                        &mut Entry::new(clock, listed.class, true),
+                        &mut Entry::new(clock, &self.releases, listed.class, true),
                         &earlier,
                         listed.rows,
                         listed.tag,
@@ -186,7 +188,12 @@ impl Races {
                 shadow
             }
         };
-        let mut entry = Entry::new(&clocks[at.subgroup as usize], class, matches!(memory, Memory::Local(_)));
+        let mut entry = Entry::new(
+            &clocks[at.subgroup as usize],
+            &self.releases,
+            class,
+            matches!(memory, Memory::Local(_)),
+        );
         entry.unchanged = if class == Class::Write { access.unchanged } else { 0 };
         enter(at, shadow, &mut entry, access, rows, tag, at.active & !probes);
         if probes != 0 {
@@ -268,13 +275,7 @@ fn enter_cells(shadow: &mut Shadow, entry: &mut Entry, access: &Access, tag: Tag
 }
 
 #[cold]
-fn synchronise(
-    published: &mut HashMap<(usize, u32, u32), Known>,
-    clock: &mut Clock,
-    memory: Memory,
-    at: &At,
-    access: &Access,
-) {
+fn synchronise(releases: &mut Releases, clock: &mut Clock, memory: Memory, at: &At, access: &Access) {
     for lane in lanes_of(at.active) {
         let word = access.bytes(lane).start as u32 / 4;
         let key = if let Memory::Global(parameter) = memory {
@@ -282,11 +283,11 @@ fn synchronise(
         } else {
             (access.parameter, at.group, word)
         };
-        if let Some(released) = published.get(&key) {
-            merge(&mut clock.seen, released);
-        }
-        if !clock.released.is_empty() {
-            merge(published.entry(key).or_default(), &clock.released);
+        let on_word = releases.on_word.get(&key).copied().unwrap_or(0);
+        clock.seen = releases.join(clock.seen, on_word);
+        if clock.past != 0 && access.unchanged >> lane & 1 == 0 {
+            let joined = releases.join(on_word, clock.past);
+            releases.on_word.insert(key, joined);
         }
     }
 }
@@ -294,12 +295,12 @@ fn synchronise(
 /// Numbers a kernel's sites, so that a tag can hold one.
 struct Sites {
     all: Vec<Option<Caller>>,
-    recent: [(usize, u32); 64],
+    recent: [(usize, u32); 256],
 }
 
 impl Default for Sites {
     fn default() -> Self {
-        Self { all: vec![None], recent: [(0, 0); 64] }
+        Self { all: vec![None], recent: [(0, 0); 256] }
     }
 }
 
@@ -307,7 +308,7 @@ impl Sites {
     #[inline]
     fn number(&mut self, site: Option<Caller>) -> u32 {
         let address = site.map_or(0, Caller::address);
-        let slot = address / 8 % 64;
+        let slot = ((address as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize;
         if self.recent[slot].0 != address {
             self.recent[slot] = (address, self.look_up(site));
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::clocks::Clock;
+use super::releases::Releases;
 use crate::Kind;
 
 /// The lane of an access that all lanes made alike.
@@ -81,6 +82,7 @@ pub struct Conflict {
 /// One access that is being entered, and the first conflict that it has.
 pub struct Entry<'a> {
     pub clock: &'a Clock,
+    releases: &'a Releases,
     pub class: Class,
     /// In local memory, other work-groups' tags are left over from an earlier tenant.
     is_local: bool,
@@ -95,13 +97,13 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     #[inline]
-    pub fn new(clock: &'a Clock, class: Class, is_local: bool) -> Self {
+    pub fn new(clock: &'a Clock, releases: &'a Releases, class: Class, is_local: bool) -> Self {
         let since_barrier = Tag::of(clock.subgroup, clock.after_barrier[1].min(MAX_EPOCH)).0;
         let unordered = match is_local && clock.group.len() == 1 {
             true => (since_barrier, Tag::of(clock.subgroup + 1, 0).0.wrapping_sub(since_barrier)),
             false => (1, u64::MAX),
         };
-        Self { clock, class, is_local, unordered, unchanged: 0, is_probe: false, conflict: None }
+        Self { clock, releases, class, is_local, unordered, unchanged: 0, is_probe: false, conflict: None }
     }
 
     /// Whether any of the tags, which `own` and those after it are to replace, needs a closer look.
@@ -229,7 +231,7 @@ impl Shadow {
     }
 
     fn enter_cell(&mut self, entry: &mut Entry, cell: usize, tag: Tag) {
-        let Entry { clock, class, is_local, .. } = *entry;
+        let Entry { clock, releases, class, is_local, .. } = *entry;
         let (page, at) = (cell / PAGE_CELLS, cell % PAGE_CELLS);
         // Of the cell's accesses of the same class, those that this one is not ordered after.
         let mut peers = [None; 2];
@@ -247,7 +249,8 @@ impl Shadow {
             if is_harmless {
                 continue;
             }
-            let Some(kind) = clock.fault(earlier, earlier_class, tag.lane(), class, is_local) else {
+            let Some(kind) = clock.fault(earlier, earlier_class, tag.lane(), class, is_local, releases)
+            else {
                 continue;
             };
             if earlier_class == class && class != Class::Write {

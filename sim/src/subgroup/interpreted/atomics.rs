@@ -115,7 +115,7 @@ impl Instruction<'_> {
             }
             let unchanged = match atomic.op {
                 AtomicOp::CompareExchange => lanes_where::<N>(|lane| old[lane] != atomic.expected[lane]),
-                AtomicOp::Or => lanes_where::<N>(|lane| atomic.operands[lane] == 0),
+                AtomicOp::Or | AtomicOp::Add if unit == 4 => simd.holding(*operands, 0),
                 _ => 0,
             };
             self.announce(span, &reach, kind(&results), false, unchanged);

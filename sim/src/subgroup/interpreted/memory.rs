@@ -285,8 +285,9 @@ impl Instruction<'_> {
         actions: [&'static str; 2],
     ) -> (u32, bool) {
         let outside = self.active & lanes_where::<N>(|lane| span.offsets[lane] >= end);
-        let askew =
-            self.active & !outside & lanes_where::<N>(|lane| span.offsets[lane] % span.alignment != 0);
+        let askew = self.active
+            & !outside
+            & lanes_where::<N>(|lane| !span.offsets[lane].is_multiple_of(span.alignment));
         for (lanes, action) in [outside, askew].into_iter().zip(actions) {
             if let Some(lane) = lanes_of(lanes).next() {
                 self.stray(span.parameter, span.limit, action, lanes, span.offsets[lane].into());
