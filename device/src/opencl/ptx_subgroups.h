@@ -1,6 +1,8 @@
 // cl_khr_subgroups and cl_intel_subgroups for NVIDIA, put ahead of a user's source.
 // A warp is cut into subgroups of SKC_LANES lanes, which the back end defines.
 
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
 #define cl_khr_subgroups 1
 #define cl_intel_subgroups 1
 #define cl_intel_required_subgroup_size 1
@@ -32,8 +34,9 @@ SKC_FUNCTION uint skc_present(void) {
     return active & skc_members();
 }
 
-SKC_FUNCTION void skc_barrier(void) { __asm__ volatile("bar.warp.sync %0;" : : "r"(skc_members()) : "memory"); }
-#define sub_group_barrier(...) skc_barrier()
+SKC_FUNCTION void skc_barrier(uint flags) { __asm__ volatile("bar.warp.sync %0;" : : "r"(skc_members()) : "memory"); }
+SKC_FUNCTION void skc_barrier(uint flags, uint scope) { skc_barrier(flags); }
+#define sub_group_barrier skc_barrier
 
 SKC_FUNCTION uint skc_take(uint value, uint from, uint members) {
     uint result;

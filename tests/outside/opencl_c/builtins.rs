@@ -147,7 +147,7 @@ fn compare(name: &'static str) {
     let mut random = fastrand::Rng::with_seed(1);
     // A signalling NaN is not among the inputs that the specification defines results for.
     let quiet = |bits: u64| {
-        if element.number(bits).is_nan() { bits | (1 << (8 * element.bytes() - 1)) - 1 } else { bits }
+        if element.number(bits).is_nan() { bits | u64::MAX >> (65 - 8 * element.bytes()) } else { bits }
     };
     let inputs = Vec::from_iter((0..3 * ITEMS).map(|_| quiet(input(element, &mut random))));
     let values = String::from_iter(inputs.iter().map(|bits| format!("{bits} ")));

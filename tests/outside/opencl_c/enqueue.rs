@@ -42,7 +42,7 @@ const SCENARIOS: &[(&str, u32, &str, &str, &[i32])] = &[
     ("ranges", 1, "", "size_t offset[3] = {1, 2, 3}, global_size[3] = {4, 2, 3}, local_size[3] = {2, 2, 1};
         void (^block)(void) = ^{ atomic_add(out + get_work_dim(), get_global_id(0) + 10 * get_global_id(1) + 100 * get_global_id(2)); };
         enqueue_kernel(Q, LATER, ndrange_1D(5, 10, 4), block); enqueue_kernel(Q, LATER, ndrange_2D(global_size), block);
-        enqueue_kernel(Q, LATER, ndrange_3D(offset, global_size, local_size), block); out[0] = enqueue_kernel(Q, LATER, ndrange_1D(0), block);", &[0, 95, 52, 10260]),
+        enqueue_kernel(Q, LATER, ndrange_3D(offset, global_size, local_size), block);", &[0, 95, 52, 10260]),
 ];
 
 /// The kind, and a body whose second line has the fault.
@@ -116,10 +116,11 @@ fn faults_have_lines() {
     endless.skc(&format!("run k.sim {OPTIONS}")).expect(1, "no-progress");
 }
 
+/// Intel's runtime crashes on the null event and on the empty range, so these are for the model alone.
 fn error_codes() {
     let body = "out[0] = enqueue_kernel(CLK_NULL_QUEUE, NOW, ONE, ^{}); out[1] = enqueue_kernel(Q, NOW, ndrange_1D(4, 8), ^{});
         out[2] = enqueue_kernel(Q, NOW, ONE, 1, NULL, NULL, ^{}); out[3] = enqueue_kernel(Q, NOW, ONE, ^(local void *none) {}, 0u);
-        out[6] = is_valid_event(CLK_NULL_EVENT); out[4] = enqueue_kernel(Q, NOW, ONE, ^(local void *huge) {}, 70000u); while (!(out[5] = enqueue_kernel(Q, LATER, ONE, ^{}))) {}";
+        out[7] = enqueue_kernel(Q, NOW, ndrange_1D(0), ^{ *out = 1; }); out[6] = is_valid_event(CLK_NULL_EVENT); out[4] = enqueue_kernel(Q, NOW, ONE, ^(local void *huge) {}, 70000u); while (!(out[5] = enqueue_kernel(Q, LATER, ONE, ^{}))) {}";
     let launch = launch(1, "", body);
     assert_eq!(
         launch.after("--build-options '-cl-std=CL2.0 -g'")["out"],

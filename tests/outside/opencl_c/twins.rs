@@ -52,20 +52,19 @@ fn match_their_ports(drawing: &Drawing, width: u32) {
 
 fn replay_and_explore() {
     let trace = golden_traces().remove(0).display().to_string();
-    let source = std::fs::read_to_string(
-        PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("kernels/src/twins/prefix.cl"),
-    )
-    .unwrap();
+    let source =
+        std::fs::read_to_string(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("kernels/src/twins/sort.cl"))
+            .unwrap();
     let folder =
         Launch::new(&source.replace("sg_barrier(sg);", ""), &[1, 1], "").with("nonsense.cl", "nonsense");
     folder.skc(&format!("replay '{trace}' --device model --twins --pinned")).expect(0, "verdict: pass");
     folder
-        .skc(&format!("replay '{trace}' --device model --source prefix=nonsense.cl"))
+        .skc(&format!("replay '{trace}' --device model --source sort_count=nonsense.cl"))
         .expect(2, "does not build");
-    let without_barriers = format!("replay '{trace}' --device model --source prefix=k.cl");
-    folder.skc(&without_barriers).expect(1, "error[lockstep-dependence]").expect(1, "atomic_add(sums");
+    let without_barriers = format!("replay '{trace}' --device model --source sort_count=k.cl");
+    folder.skc(&without_barriers).expect(1, "error[lockstep-dependence]").expect(1, "atomic_add(counts");
     folder.skc(&format!("{without_barriers} --allow lockstep-dependence")).expect(0, "verdict: pass");
-    folder.skc("explore --width 32 --seeds 0..2 --source prefix=k.cl").expect(1, "lockstep-dependence");
+    folder.skc("explore --width 32 --seeds 0..2 --source sort_count=k.cl").expect(1, "lockstep-dependence");
     folder.skc("explore --width 32 --seeds 0..2 --source absent=k.cl").expect(2, "no launch uses absent");
 }
 
