@@ -33,8 +33,8 @@ fn bytes_of(path: &Path) -> std::io::Result<Vec<u8>> {
 pub fn read(path: &Path, folders: &[PathBuf], includes: Includes) -> Result<Program> {
     let name = path.display().to_string();
     let bytes = bytes_of(path).map_err(|error| Error::Invalid(format!("{name}: {error}")))?;
-    // Old sources have Latin-1 in their comments.
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    // Old sources have Latin-1 in their comments, and a capture's ends as a C string does.
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\0').to_string();
     let (source, home) = (text(&bytes), path.with_file_name(""));
     let own = if source.contains("\"skc/subgroups.h\"") { skc_kernels::headers() } else { Vec::new() };
     let find = |wanted: &str, from: &str| {

@@ -8,6 +8,12 @@ pub fn add(suite: &mut Suite) {
     suite.add("opencl_c::captures::a_devices_rounding_is_no_fault", &[CLANG], a_devices_rounding_is_no_fault);
     suite.add("opencl_c::captures::each_rule_of_comparison", &[CLANG], each_rule_of_comparison);
     suite.add("opencl_c::captures::nothing_outside_is_read", &[CLANG], nothing_outside_is_read);
+    suite.add("opencl_c::captures::replay_on_a_device", &[CLANG, crate::Need::Device], || {
+        let launch =
+            capture("kernel void k(global int *a) { a[get_global_id(0)] *= 2; }", [1, 2, 3, 4], [2, 4, 6, 8]);
+        launch.skc("record c -o c.skct").expect(0, "seed 1");
+        launch.skc("replay c.skct --device opencl --trust").expect(0, "verdict: pass");
+    });
 }
 
 /// The name has the buffer's number in some versions of the layer, and not in others.
@@ -21,7 +27,7 @@ fn buffer(stage: &str, argument: usize) -> String {
 /// The first argument is a buffer of four elements.
 fn capture<T: bytemuck::Pod>(source: &str, before: [T; 4], after: [T; 4]) -> Launch {
     Launch::new("", &[1, 1], "")
-        .with("c/kernel.cl", source)
+        .with("c/kernel.cl", format!("{source}\0"))
         .with("c/kernelName.txt", "k")
         .with("c/enqueueNumber.txt", "7\n")
         .with("c/worksizes.txt", "4 \n0 \n0 \n")
