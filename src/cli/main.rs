@@ -27,6 +27,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// It reuses freed pages, where the system's allocator makes each large buffer fault in new ones.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs Skia Compute's kernels on a model of Intel's Gen9 GPU, and checks real OpenCL devices against it.
 #[derive(Parser)]
 #[command(

@@ -119,7 +119,6 @@ impl<'a> Header<'a> {
             return Err(format!("{size} bytes are no whole number of its elements"));
         }
         let (count, number) = (size / element.bytes(), |word| self.number(element, word));
-        let mut last = None;
         let words = match (self.fill, self.range) {
             (Some(value), _) => pack(element, size, std::iter::repeat(number(value)?)),
             (_, Some(range)) => {
@@ -129,10 +128,16 @@ impl<'a> Header<'a> {
                     .try_into()
                     .map_err(|_| "expected range=START:STEP:END")?;
                 let (step, end) = (number(step)?, number(end)?);
-                let values =
-                    std::iter::successors(Some(number(start)?), |&value| Some(sum(element, value, step)));
-                let words = pack(element, size, values.take(count).inspect(|&value| last = Some(value)));
-                if !last.is_some_and(|last| is_last(element, last, step, end)) {
+                let (start, mask) = (number(start)?, u64::MAX >> (64 - 8 * element.bytes()));
+                let (words, last) = if matches!(element, Element::Half | Element::Float | Element::Double) {
+                    let (values, mut last) =
+                        (std::iter::successors(Some(start), |&value| Some(sum(element, value, step))), start);
+                    (pack(element, size, values.take(count).inspect(|&value| last = value)), last)
+                } else {
+                    let nth = |at: usize| start.wrapping_add(step.wrapping_mul(at as u64)) & mask;
+                    (pack(element, size, (0..count).map(nth)), nth(count - 1))
+                };
+                if !is_last(element, last, step, end) {
                     return Err(format!("range={range} does not give {count} values"));
                 }
                 words
@@ -189,13 +194,12 @@ fn pack(element: Element, size: usize, elements: impl Iterator<Item = u64>) -> V
     words
 }
 
-#[inline]
+/// Of two floats, which round at each step.
 fn sum(element: Element, a: u64, b: u64) -> u64 {
     match element {
         Element::Half => (f16::from_bits(a as u16) + f16::from_bits(b as u16)).to_bits().into(),
         Element::Float => (f32::from_bits(a as u32) + f32::from_bits(b as u32)).to_bits().into(),
-        Element::Double => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
-        _ => a.wrapping_add(b) & u64::MAX >> (64 - 8 * element.bytes()),
+        _ => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
     }
 }
 

@@ -104,6 +104,7 @@ pub(super) struct Memory<'a> {
 }
 
 impl Lent {
+    #[inline(always)]
     pub fn open(&mut self) -> Memory<'_> {
         // SAFETY: the regions are five different buffers, which the machine leaves alone until the family
         // ends. A family that has one as an argument runs on one thread, so no kernel runs meanwhile.
@@ -169,9 +170,9 @@ impl Memory<'_> {
 
     /// Copies a command's words out, so that memory can change while it is looked at.
     pub fn fetch<'w>(&mut self, spot: Spot, copy: &'w mut Vec<u32>) -> Option<Command<'w>> {
-        let command = Command::read(self.words(spot)?)?;
-        copy.resize(command.header.command_size as usize / 4, 0);
-        command.write(copy);
+        let words = self.words(spot)?;
+        copy.clear();
+        copy.extend_from_slice(words.get(..*words.first()? as usize / 4)?);
         Command::read(copy)
     }
 

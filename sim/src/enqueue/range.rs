@@ -6,7 +6,7 @@ use super::layout::NdRange;
 use crate::MAX_GROUP_ITEMS;
 
 /// The work-group of a range with no local size.
-const DEFAULT_GROUP: u64 = 16;
+const DEFAULT_GROUP: u32 = 16;
 
 impl NdRange {
     /// `ndrange_1D`, `ndrange_2D` or `ndrange_3D`, with no offset or local size.
@@ -39,25 +39,25 @@ impl NdRange {
     /// Its global offset, global size and enqueued local size, if a kernel can run on it. `required` is
     /// the kernel's work-group size, or 0.
     pub fn resolve(&self, required: u32) -> Option<[[u32; 3]; 3]> {
-        let (offset, global) = (self.used(self.global_work_offset, 0), self.used(self.global_work_size, 1));
+        let narrow = |[x, y, z]: [u64; 3]| ((x | y | z) >> 32 == 0).then_some([x as u32, y as u32, z as u32]);
+        let (offset, global) =
+            (narrow(self.used(self.global_work_offset, 0))?, narrow(self.used(self.global_work_size, 1))?);
         let local = match self.used(self.local_work_size, 0) {
-            [0, 0, 0] if required > 0 => [required.into(), 1, 1],
+            [0, 0, 0] if required > 0 => [required, 1, 1],
             [0, 0, 0] => [global[0].min(DEFAULT_GROUP), 1, 1],
-            _ => self.used(self.local_work_size, 1),
+            _ => narrow(self.used(self.local_work_size, 1))?,
         };
-        let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
-        let fits = |at: usize| {
-            let is_whole = required == 0 || global[at].is_multiple_of(local[at]);
-            (1..=global[at]).contains(&local[at])
-                && is_whole
-                && offset[at].saturating_add(global[at]) <= 1 << 32
-        };
+        let (mut group_items, mut items) = (1u32, 1u32);
+        for at in 0..3 {
+            let whole = global[at].checked_next_multiple_of(local[at]).filter(|_| local[at] <= global[at])?;
+            offset[at].checked_add(global[at] - 1).filter(|_| required == 0 || whole == global[at])?;
+            (group_items, items) = (group_items.checked_mul(local[at])?, items.checked_mul(whole)?);
+        }
         let is_valid = (1..=3).contains(&self.dispatch_dimensions)
-            && (0..3).all(fits)
-            && product(local) <= MAX_GROUP_ITEMS.into()
-            && (required == 0 || product(local) == required.into())
-            && product(std::array::from_fn(|at| global[at].next_multiple_of(local[at]))) < u32::MAX.into();
-        is_valid.then(|| [offset, global, local].map(|sizes| sizes.map(|size| size as u32)))
+            && group_items <= MAX_GROUP_ITEMS
+            && (required == 0 || group_items == required)
+            && items < u32::MAX;
+        is_valid.then_some([offset, global, local])
     }
 }
 
@@ -67,8 +67,9 @@ fn widen<const D: usize>(sizes: [u32; D]) -> [u64; 3] {
 
 /// The local size of each walker: a dimension that the local size does not divide doubles their number.
 pub fn walkers(global: [u32; 3], local: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
-    let size = move |edges: usize| {
-        std::array::from_fn(|at| if edges >> at & 1 == 0 { local[at] } else { global[at] % local[at] })
-    };
-    (0..8).map(size).filter(|size: &[u32; 3]| !size.contains(&0))
+    let edge = [0, 1, 2].map(|at| global[at] % local[at]);
+    let ragged = usize::from(edge[0] > 0) | usize::from(edge[1] > 0) << 1 | usize::from(edge[2] > 0) << 2;
+    let size =
+        move |edges: usize| [0, 1, 2].map(|at| if edges >> at & 1 == 0 { local[at] } else { edge[at] });
+    (0..=ragged).filter(move |edges| edges & !ragged == 0).map(size)
 }

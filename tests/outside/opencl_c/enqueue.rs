@@ -33,6 +33,15 @@ const SCENARIOS: &[(&str, u32, &str, &str, &[i32])] = &[
     ("profiling", 1, "global ulong times[2];", "clk_event_t done; enqueue_kernel(Q, LATER, ndrange_1D(64), 0, NULL, &done, ^{ atomic_inc(out); });
         capture_event_profiling_info(done, CLK_PROFILING_COMMAND_EXEC_TIME, times);
         enqueue_kernel(Q, LATER, ONE, 1, &done, NULL, ^{ out[1] = times[0] > 0 && times[1] >= times[0]; }); release_event(done);", &[64, 1]),
+    ("profiling_after_execution", 1, "global ulong times[2];", "clk_event_t done, asked; enqueue_kernel(Q, LATER, ndrange_1D(64), 0, NULL, &done, ^{ atomic_inc(out); });
+        enqueue_kernel(Q, LATER, ONE, 1, &done, &asked, ^{ capture_event_profiling_info(done, CLK_PROFILING_COMMAND_EXEC_TIME, times); release_event(done); });
+        enqueue_kernel(Q, LATER, ONE, 1, &asked, NULL, ^{ out[1] = times[0] > 0 && times[1] >= times[0]; }); release_event(asked);", &[64, 1]),
+    ("nesting_in_mixed_dimensions", 2, "void nest(global int *out, int depth, int every) { atomic_inc(out + depth);
+        size_t size[3] = {3, 2, 2}, group[3] = {2, 1 + depth % 2, 1}; void (^again)(void) = ^{ nest(out, depth + 1, every); };
+        if (depth == 3 || get_global_linear_id() % every != 0) return;
+        if (depth == 0) enqueue_kernel(Q, LATER, ndrange_1D(3, 2), again);
+        if (depth == 1) enqueue_kernel(Q, LATER, ndrange_2D(size, group), again);
+        if (depth == 2) enqueue_kernel(Q, LATER, ndrange_3D(size, group), again); }", "nest(out, 0, 1); nest(out + 4, 0, 2);", &[2, 6, 36, 432, 2, 3, 12, 72]),
     ("block_with_barrier", 1, "", "enqueue_kernel(Q, LATER, ndrange_1D(512, 256), ^(local void *room) { local int *sums = room; int i = get_local_id(0); sums[i] = i;
         for (int gap = 128; gap > 0; gap /= 2) { barrier(CLK_LOCAL_MEM_FENCE); if (i < gap) sums[i] += sums[i + gap]; } if (i == 0) out[get_group_id(0)] = *sums; }, 1024u);", &[32640, 32640]),
     ("nested_blocks", 2, "void nest(global int *out, int depth) { atomic_inc(out + depth);
