@@ -1,6 +1,6 @@
 //! Putting a raster on the surface: a TTCK for each tile that one of its keys covers there.
 
-use skc_sim::{Global, Input, Kernel, Mode, Subgroup, U32, U64, arguments, kernel};
+use skc_sim::{Global, Input, Kernel, Mode, Subgroup, U32, U64, arguments, kernel, lanes_of};
 
 use super::expansion::{expand, items};
 use super::pool::{keys_fit, prefetch_block, reserve};
@@ -24,13 +24,11 @@ arguments! {
 /// Of the `candidates`, the lanes whose TTPB is not all zeros. The inside of a stroked outline is.
 /// In the twin each lane reads its own, which here would take sixteen gathers.
 #[inline(always)]
-fn winding_lanes<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: U32<M, 16>, mut candidates: u32) -> u32 {
+fn winding_lanes<M: Mode>(sg: Subgroup<M, 16>, args: Args, id: U32<M, 16>, candidates: u32) -> u32 {
     let mut winding = 0;
-    while candidates != 0 {
-        let lane = candidates.trailing_zeros();
-        let sums = sg.load_row(args.bp_elems, sg.broadcast(id, lane) * SUBBLOCK_WORDS);
+    for lane in lanes_of(candidates) {
+        let sums = sg.load_row(args.bp_elems, sg.broadcast(id, lane as u32) * SUBBLOCK_WORDS);
         winding |= u32::from(sg.any(sums.ne(0))) << lane;
-        candidates &= candidates - 1;
     }
     winding
 }

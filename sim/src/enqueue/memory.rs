@@ -171,8 +171,9 @@ impl Memory<'_> {
     /// Copies a command's words out, so that memory can change while it is looked at.
     pub fn fetch<'w>(&mut self, spot: Spot, copy: &'w mut Vec<u32>) -> Option<Command<'w>> {
         let words = self.words(spot)?;
+        let header: CommandHeader = read(bytemuck::cast_slice(words), 0)?;
         copy.clear();
-        copy.extend_from_slice(words.get(..*words.first()? as usize / 4)?);
+        copy.extend_from_slice(words.get(..header.command_size as usize / 4)?);
         Command::read(copy)
     }
 

@@ -49,8 +49,13 @@ impl NdRange {
         };
         let (mut group_items, mut items) = (1u32, 1u32);
         for at in 0..3 {
-            let whole = global[at].checked_next_multiple_of(local[at]).filter(|_| local[at] <= global[at])?;
-            offset[at].checked_add(global[at] - 1).filter(|_| required == 0 || whole == global[at])?;
+            let whole = global[at].checked_next_multiple_of(local[at])?;
+            let fits = local[at] <= global[at]
+                && (required == 0 || whole == global[at])
+                && offset[at].checked_add(global[at] - 1).is_some();
+            if !fits {
+                return None;
+            }
             (group_items, items) = (group_items.checked_mul(local[at])?, items.checked_mul(whole)?);
         }
         let is_valid = (1..=3).contains(&self.dispatch_dimensions)
