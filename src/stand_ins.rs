@@ -42,6 +42,10 @@ impl Device for StandIns<'_> {
         self.device.is_sandbox()
     }
 
+    fn breadth(&self) -> u32 {
+        self.device.breadth()
+    }
+
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         self.device.create_buffer(name, words)
     }

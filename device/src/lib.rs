@@ -52,6 +52,11 @@ pub trait Device {
         false
     }
 
+    /// About how many subgroups it takes to keep the device busy.
+    fn breadth(&self) -> u32 {
+        1
+    }
+
     /// A buffer of at least one word. Its words are undefined, and read as [`UNWRITTEN`].
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer>;
 
@@ -60,6 +65,11 @@ pub trait Device {
 
     /// A new queue.
     fn create_queue(&mut self) -> Result<Queue>;
+
+    /// A new queue whose commands need not be timed, which is faster on some devices.
+    fn create_untimed_queue(&mut self) -> Result<Queue> {
+        self.create_queue()
+    }
 
     /// Hands a queue back, once it is empty, for [`create_queue`](Self::create_queue) to issue again.
     fn release_queue(&mut self, _queue: Queue) -> Result<()> {

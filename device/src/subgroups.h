@@ -179,6 +179,16 @@ SKC_INLINE uint4 sg_shuffle4(Subgroup sg, uint4 value, uint from) {
 }
 #endif
 
+// A hint that these words will be read soon. NVIDIA's compiler drops OpenCL's own.
+SKC_INLINE void sg_prefetch(global const uint *words, uint count) {
+#ifdef SKC_PTX
+    for (uint word = 0; word < count; word += 8)
+        __asm__ volatile("prefetch.global.L1 [%0];" : : "l"(words + word));
+#else
+    prefetch(words, (size_t)count);
+#endif
+}
+
 SKC_INLINE float4 sg_shuffle4f(Subgroup sg, float4 value, uint from) {
     return as_float4(sg_shuffle4(sg, as_uint4(value), from));
 }

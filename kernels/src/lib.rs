@@ -19,11 +19,11 @@ pub use invariants::*;
 pub use meaning::colour_distance;
 pub use programs::{headers, port_source};
 
-use layout::{COUNTER_STATUS, SLAB_KEYS, SORT_CHUNK};
+use layout::COUNTER_STATUS;
 use twins::*;
 
 /// The version of the layouts. A trace made with another can only replay its own source.
-pub const LAYOUT_VERSION: u32 = 2;
+pub const LAYOUT_VERSION: u32 = 3;
 
 /// A kernel's descriptor, made on first use.
 pub type Kernel = LazyLock<Arc<Descriptor>>;
@@ -45,7 +45,7 @@ macro_rules! kernels {
     };
 }
 
-use Shaper::{Chunks, PerLane, PerSubgroup};
+use Shaper::{PerLane, PerSubgroup};
 const EXACT: Meaning = Meaning::EXACT;
 
 kernels! {
@@ -59,7 +59,7 @@ kernels! {
     PATHS_COPY: paths_copy::COPY, PATHS_COPY, PerSubgroup, EXACT;
     /// Makes a rasterize command for each batch of each fill. A unit is a fill.
     FILLS_EXPAND: fills_expand::KERNEL, FILLS_EXPAND, PerSubgroup, meaning::FILLS_EXPAND;
-    /// Rasterizes batches of any type. A unit is a command.
+    /// Rasterizes batches of any type. A unit is `each` commands, a power of two.
     RASTERIZE_ALL: rasterize::ALL, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
     /// Rasterizes the batches of lines, and skips the rest.
     RASTERIZE_LINES: rasterize::LINES, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
@@ -71,28 +71,28 @@ kernels! {
     RASTERIZE_RAT_QUADS: rasterize::RAT_QUADS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
     /// Rasterizes the batches of rational cubic curves.
     RASTERIZE_RAT_CUBICS: rasterize::RAT_CUBICS, RASTERIZE, PerSubgroup, meaning::RASTERIZE, "counters";
-    /// Counts the digits of a sorting pass. A unit is a key.
-    SORT_COUNT: sort::COUNT, SORT, Chunks(SORT_CHUNK), EXACT;
+    /// Counts the digits of a sorting pass. A unit is a chunk of keys.
+    SORT_COUNT: sort::COUNT, SORT, PerSubgroup, EXACT;
     /// Sums those counts. A unit is a digit.
     SORT_SCAN: sort::SCAN, SORT, PerLane, EXACT;
-    /// Moves the keys of a sorting pass. A unit is a key.
-    SORT_SCATTER: sort::SCATTER, SORT, Chunks(SORT_CHUNK), EXACT;
-    /// Counts each raster's blocks and keys. A unit is a key.
-    SEGMENT_TTRK: segment_ttrk::KERNEL, SEGMENT_TTRK, Chunks(SLAB_KEYS), EXACT;
+    /// Moves the keys of a sorting pass. A unit is a chunk of keys.
+    SORT_SCATTER: sort::SCATTER, SORT, PerSubgroup, EXACT;
+    /// Counts each raster's blocks and keys. A unit is a slab of keys.
+    SEGMENT_TTRK: segment_ttrk::KERNEL, SEGMENT_TTRK, PerSubgroup, EXACT;
     /// Takes the blocks for rasters' heads, nodes and prefixes. A unit is a raster.
     RASTERS_ALLOC: rasters_alloc::KERNEL, RASTERS_ALLOC, PerLane, meaning::RASTERS_ALLOC, "counters";
     /// Builds rasters. A unit is a raster.
     PREFIX: prefix::KERNEL, PREFIX, PerSubgroup, EXACT;
     /// Makes a composition's keys. A unit is a placed raster.
     PLACE: place::KERNEL, PLACE, PerSubgroup, meaning::PLACE, "counters";
-    /// Finds each tile's first key. A unit is a key.
-    SEGMENT_TTCK: segment_ttck::KERNEL, SEGMENT_TTCK, Chunks(SLAB_KEYS), EXACT;
+    /// Finds each tile's first key. A unit is a slab of keys.
+    SEGMENT_TTCK: segment_ttck::KERNEL, SEGMENT_TTCK, PerSubgroup, EXACT;
     /// Paints tiles. A unit is a run of them.
     RENDER: render::KERNEL, RENDER, PerSubgroup, meaning::RENDER;
-    /// Frees paths. A unit is a path.
-    PATHS_RECLAIM: paths_reclaim::KERNEL, PATHS_RECLAIM, PerLane, meaning::RECLAIM;
-    /// Frees rasters. A unit is a raster.
-    RASTERS_RECLAIM: rasters_reclaim::KERNEL, RASTERS_RECLAIM, PerLane, meaning::RECLAIM;
+    /// Frees paths. A unit is up to eight of them.
+    PATHS_RECLAIM: paths_reclaim::KERNEL, PATHS_RECLAIM, PerSubgroup, meaning::RECLAIM;
+    /// Frees rasters. A unit is up to eight of them.
+    RASTERS_RECLAIM: rasters_reclaim::KERNEL, RASTERS_RECLAIM, PerSubgroup, meaning::RECLAIM;
 }
 
 /// The kernel with this short name.

@@ -239,6 +239,15 @@ impl Machine {
         }
     }
 
+    /// Copies a buffer's words from `offset` on, with all the machine's threads.
+    pub fn read_into(&self, buffer: Buffer, offset: usize, into: &mut [u32]) {
+        let words = &self.read(buffer)[offset..offset + into.len()];
+        match &self.workers {
+            Some(workers) => workers.copy(words, into),
+            None => into.copy_from_slice(words),
+        }
+    }
+
     /// Words for the host to fill. They count as defined from now on.
     pub fn write(&mut self, buffer: Buffer, words: Range<usize>) -> &mut [u32] {
         self.pools.iter_mut().for_each(|pool| pool.host_wrote(buffer, &words));
@@ -343,7 +352,7 @@ impl Machine {
             && family.as_ref().is_none_or(|it| !it.is_exposed);
         let (mut findings, fatal) = match &self.workers {
             _ if self.options.checked => self.run_checked(&launch, observers)?,
-            Some(workers) if can_spread => (Vec::new(), workers.run(launch).err().map(|fault| *fault)),
+            Some(workers) if can_spread => (Vec::new(), workers.run(&launch).err().map(|fault| *fault)),
             _ => (Vec::new(), run::here(&launch, None, &self.scheduler)),
         };
         findings.extend(family.iter().flat_map(|family| family.take_findings()));

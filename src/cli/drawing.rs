@@ -19,6 +19,9 @@ pub struct DrawingOptions {
     /// Rasters built together [default: 256 in traces, so that the original kernels can stand in]
     #[arg(long, value_name = "N")]
     cohort: Option<u32>,
+    /// Share the work among this many subgroups [default: as suits the device; 1 in traces]
+    #[arg(long, value_name = "N")]
+    breadth: Option<u32>,
     /// Launch the five per-type rasterize kernels instead of rasterize_all
     #[arg(long)]
     per_type: bool,
@@ -53,7 +56,12 @@ impl DrawingOptions {
         Ok((
             drawing,
             image,
-            Config { pool, cohort: self.cohort.unwrap_or(default_cohort), ..Config::default() },
+            Config {
+                pool,
+                cohort: self.cohort.unwrap_or(default_cohort),
+                breadth: self.breadth,
+                ..Config::default()
+            },
         ))
     }
 }

@@ -4,18 +4,21 @@ use rayon::prelude::*;
 use usvg::tiny_skia_path::PathStroker;
 
 use super::Drawing;
+use super::fills::number_fills;
 use super::layers::Layers;
 use super::plan::{Fill, Node, plan};
 use crate::Result;
 use crate::host::{
-    Composition, Context, Image, PathBuilder, PoolSize, Raster, RasterBuilder, Rect, Styling, Target,
-    Transform, batches,
+    Composition, Context, Image, PoolSize, Raster, Rect, Shapes, Styling, Target, Transform, batches,
 };
 
 /// The effort that one thread stages at a time. Fixed, so that the pool's layout does not depend on threads.
 const TASK_EFFORT: u32 = 4096;
 /// What a shape costs beyond its points.
 const SHAPE_EFFORT: usize = 16;
+
+/// From so many fills on, it pays to wake another thread for their styling.
+const STYLED_APART: usize = 512;
 
 /// A drawing whose rasters are on a device, ready to be rendered again and again.
 pub struct Scene {
@@ -42,18 +45,22 @@ impl Drawing {
     /// Builds the rasters of the page scaled to a size. Stroking and staging run on rayon's current
     /// thread pool.
     pub fn rasterize(&self, context: &mut Context, size: [u32; 2]) -> Result<Scene> {
-        let nodes = self.plan(size)?;
-        let Layers { styling, fills, placements, .. } = Layers::of(&nodes)?;
-
-        // Each cohort's paths are dropped before the next one's are staged, so their blocks are reused.
-        let (mut rasters, cohort) = (Vec::with_capacity(fills.len()), context.config().cohort as usize);
-        for cohort in fills
-            .chunk_by(|a, b| a.shape.rasterizer == b.shape.rasterizer)
-            .flat_map(|alike| alike.chunks(cohort))
-        {
-            rasters.extend(rasterize(context, cohort)?);
+        let mut nodes = self.plan(size)?;
+        let fills = number_fills(&mut nodes);
+        let (mut layers, mut rasters) = (None, None);
+        let mut style = || layers = Some(Layers::of(&nodes));
+        if fills.len() < STYLED_APART {
+            style();
+            rasters = Some(rasterize(context, &fills));
+        } else {
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| style());
+                rasters = Some(rasterize(context, &fills));
+            });
         }
-        let mut composition = Composition::new();
+        let (layers, rasters) = layers.zip(rasters).expect("both ran");
+        let (Layers { styling, placements, .. }, rasters) = (layers?, rasters?);
+        let mut composition = Composition::with_capacity(placements.len());
         for (fill, layer, tiles) in placements {
             composition.place_within(&rasters[fill], layer, [0, 0], tiles);
         }
@@ -63,9 +70,8 @@ impl Drawing {
     /// A growing pool that starts near what the drawing needs in this image.
     pub fn pool_estimate(&self, image: &Image) -> PoolSize {
         // A drawing that cannot be planned fails when it is drawn.
-        let nodes = self.plan(image.size()).unwrap_or_default();
-        let effort: usize =
-            Layers::of(&nodes).unwrap_or_default().fills.iter().map(|fill| effort(fill)).sum();
+        let fills = number_fills(&mut self.plan(image.size()).unwrap_or_default());
+        let effort: usize = fills.iter().map(effort).sum();
         // Measured on maps, text and illustrations: a block for every few points at 1,600 pixels.
         let blocks = effort * (image.width() + image.height()).max(400) as usize / (5 * 3200);
         PoolSize::Growing(blocks.clamp(256, 1 << 18) as u32)
@@ -79,27 +85,33 @@ impl Drawing {
 }
 
 fn effort(fill: &Fill) -> usize {
-    SHAPE_EFFORT + fill.effort
+    SHAPE_EFFORT + fill.effort as usize
 }
 
-fn rasterize(context: &mut Context, cohort: &[&Fill]) -> Result<Vec<Raster>> {
-    let tasks = Vec::from_iter(batches(cohort, [TASK_EFFORT], |fill| [effort(fill)]));
-    let builders = match tasks[..] {
-        [only] => vec![stage(only)?],
-        _ => tasks.par_iter().with_max_len(1).map(|task| stage(task)).collect::<Result<_>>()?,
-    };
-    let (paths, mut builder) = (context.paths(builders)?, RasterBuilder::new());
-    for (path, fill) in paths.iter().zip(cohort) {
-        builder.use_rasterizer(fill.shape.rasterizer).fill(path, fill.transform, fill.clip)?.end()?;
+/// Each cohort's paths are dropped before the next one's are staged, so their blocks are reused.
+fn rasterize(context: &mut Context, fills: &[Fill]) -> Result<Vec<Raster>> {
+    let (mut rasters, cohort) = (Vec::with_capacity(fills.len()), context.best_cohort());
+    for cohort in fills.chunk_by(|a, b| a.rasterizer == b.rasterizer).flat_map(|alike| alike.chunks(cohort)) {
+        let tasks = Vec::from_iter(batches(cohort, [TASK_EFFORT], |fill| [effort(fill)]));
+        let shapes = match tasks[..] {
+            [only] => vec![stage(only)?],
+            _ => tasks.par_iter().with_max_len(1).map(|task| stage(task)).collect::<Result<_>>()?,
+        };
+        rasters.extend(context.shapes(shapes, cohort[0].rasterizer)?);
     }
-    context.rasters(&builder)
+    Ok(rasters)
 }
 
-fn stage(fills: &[&Fill]) -> Result<PathBuilder> {
-    let (mut builder, mut stroker) = (PathBuilder::new(), PathStroker::new());
-    for Fill { shape, transform, .. } in fills {
-        shape.outline.stage(&mut builder, &mut stroker, *transform, if shape.is_crisp { 1.0 } else { 0.0 });
-        builder.end()?;
+fn stage(fills: &[Fill]) -> Result<Shapes> {
+    let (mut shapes, mut stroker) = (Shapes::default(), PathStroker::new());
+    for &Fill { shape, transform, clip, .. } in fills {
+        shape.outline.stage(
+            &mut shapes.outline,
+            &mut stroker,
+            transform,
+            if shape.is_crisp { 1.0 } else { 0.0 },
+        );
+        shapes.end(transform, clip)?;
     }
-    Ok(builder)
+    Ok(shapes)
 }

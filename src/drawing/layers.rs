@@ -3,41 +3,29 @@
 //! The mask is 0 except between a mask's last layer and the end of its group, so a tile in which the
 //! mask has no keys shows nothing.
 
-use std::collections::HashMap;
-
 use super::Paint;
 use super::plan::{Content, Fill, Node};
 use crate::Result;
-use crate::host::{BlendMode, Command, Layer, MaskKind, Rect, Styling, Tiles};
+use crate::host::{BlendMode, Command, Layer, MaskKind, Styling, Tiles};
 
 /// A styling, with what its layers need.
 #[derive(Default)]
 pub(super) struct Layers<'a> {
     pub styling: Styling,
-    pub fills: Vec<&'a Fill<'a>>,
     /// The number of a fill, its layer, and the tiles where it can matter.
     pub placements: Vec<(usize, Layer, Tiles)>,
-    /// The fills of masks, by their shape's address, transform and clip.
-    shared: HashMap<(usize, [u32; 12]), usize>,
     list: Vec<Command<'a>>,
-}
-
-/// What a node inherits.
-#[derive(Clone, Copy)]
-struct Scope {
-    tiles: Tiles,
-    is_in_mask: bool,
 }
 
 impl<'a> Layers<'a> {
     pub fn of(nodes: &'a [Node<'a>]) -> Result<Self> {
         let mut layers = Self::default();
-        layers.add_siblings(nodes, Scope { tiles: Tiles::ALL, is_in_mask: false }).map(|()| layers)
+        layers.add_siblings(nodes, Tiles::ALL).map(|()| layers)
     }
 
     /// Layers go from front to back. But a blended node needs all that lies behind it, so from the
     /// first of those to the last they go the other way, in a group of their own.
-    fn add_siblings(&mut self, nodes: &'a [Node<'a>], scope: Scope) -> Result<()> {
+    fn add_siblings(&mut self, nodes: &'a [Node<'a>], scope: Tiles) -> Result<()> {
         let is_blended = |node: &Node| node.blend != BlendMode::Normal;
         let (rest, in_front) = nodes.split_at(nodes.iter().rposition(is_blended).map_or(0, |last| last + 1));
         in_front.iter().rev().try_for_each(|node| self.add_node(node, Command::Over, scope))?;
@@ -50,12 +38,12 @@ impl<'a> Layers<'a> {
         Ok(())
     }
 
-    fn add_node(&mut self, node: &'a Node<'a>, blend: Command<'a>, scope: Scope) -> Result<()> {
+    fn add_node(&mut self, node: &'a Node<'a>, blend: Command<'a>, scope: Tiles) -> Result<()> {
         let (nodes, mask) = match &node.content {
             Content::Fill(fill) => return self.add_fill(fill, node.opacity, &[blend], scope),
             Content::Group(nodes, mask) => (nodes, mask),
         };
-        let scope = Scope { tiles: scope.tiles.intersection(Tiles::covering(node.bounds)), ..scope };
+        let scope = scope.intersection(Tiles::covering(node.bounds));
         match (&nodes[..], mask) {
             // One fill needs no isolation.
             ([Node { content: Content::Fill(fill), opacity, .. }], Some((kind, mask))) => {
@@ -76,8 +64,8 @@ impl<'a> Layers<'a> {
         self.styling.end_group().map(drop)
     }
 
-    fn add_mask(&mut self, kind: MaskKind, nodes: &'a [Node<'a>], scope: Scope) -> Result<()> {
-        let (to_mask, scope) = (Command::PaintToMask(kind), Scope { is_in_mask: true, ..scope });
+    fn add_mask(&mut self, kind: MaskKind, nodes: &'a [Node<'a>], scope: Tiles) -> Result<()> {
+        let to_mask = Command::PaintToMask(kind);
         if let [Node { content: Content::Fill(fill), opacity, .. }] = nodes {
             return self.add_fill(fill, *opacity, &[to_mask], scope);
         }
@@ -92,7 +80,7 @@ impl<'a> Layers<'a> {
         fill: &'a Fill<'a>,
         opacity: f32,
         then: &[Command<'a>],
-        scope: Scope,
+        scope: Tiles,
     ) -> Result<()> {
         let (paint, is_opaque) = match &fill.shape.paint {
             Paint::Solid(color) => (Command::Solid(color.faded(opacity)), color.faded(opacity).is_opaque()),
@@ -113,17 +101,7 @@ impl<'a> Layers<'a> {
             }
             _ => self.list.extend([paint].iter().chain(then)),
         }
-        let (layer, mut number) = (self.styling.layer_of(&self.list)?, self.fills.len());
-        if scope.is_in_mask {
-            let Rect { min: [left, top], max: [right, bottom] } = fill.clip;
-            let [a, b, c, d, e, f, g, h] = fill.transform.to_array();
-            let numbers = [a, b, c, d, e, f, g, h, left, top, right, bottom].map(f32::to_bits);
-            number = *self.shared.entry((std::ptr::from_ref(fill.shape).addr(), numbers)).or_insert(number);
-        }
-        if number == self.fills.len() {
-            self.fills.push(fill);
-        }
-        self.placements.push((number, layer, scope.tiles));
+        self.placements.push((fill.number, self.styling.layer_of(&self.list)?, scope));
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A whole picture as data, and drawing it through the [`host`](crate::host) pipeline.
 
 mod built_in;
+mod fills;
 mod frame;
 mod layers;
 mod outline;

@@ -87,27 +87,34 @@ impl Outline {
         match self {
             Self::Segments(segments) => segments.iter().for_each(|&segment| _ = builder.add(segment)),
             Self::Fill(path) => stage_path(builder, path),
-            Self::Stroke(path, pen) => {
-                let linear = skia::Transform::from_row(
-                    transform.sx,
-                    transform.shy,
-                    transform.shx,
-                    transform.sy,
-                    0.0,
-                    0.0,
-                );
-                let scale = PathStroker::compute_resolution_scale(&linear);
-                let widened = (pen.width * scale < least_width)
-                    .then(|| skia::Stroke { width: least_width / scale, ..(**pen).clone() });
-                let pen = widened.as_ref().unwrap_or(pen);
-                let dashes = pen.dash.as_ref().map(|dash| path.dash(dash, scale));
-                let centre = dashes.as_ref().map_or(Some(&**path), Option::as_ref);
-                // A track of no area, such as a point with butt caps, has no outline.
-                if let Some(track) = centre.and_then(|centre| stroker.stroke(centre, pen, scale)) {
-                    stage_path(builder, &track);
-                }
+            Self::Stroke(..) => {
+                self.track_with(stroker, transform, least_width).inspect(|track| stage_path(builder, track));
             }
         }
+    }
+
+    /// The outline of a stroke, as fine as a transform to pixels needs, for whoever draws it more than once.
+    /// There is none for a fill, or for a track of no area, such as a point with butt caps.
+    pub fn track(&self, transform: Transform) -> Option<skia::Path> {
+        self.track_with(&mut PathStroker::new(), transform, 0.0)
+    }
+
+    fn track_with(
+        &self,
+        stroker: &mut PathStroker,
+        transform: Transform,
+        least_width: f32,
+    ) -> Option<skia::Path> {
+        let (Self::Stroke(path, pen), Transform { sx, shx, shy, sy, .. }) = (self, transform) else {
+            return None;
+        };
+        let scale =
+            PathStroker::compute_resolution_scale(&skia::Transform::from_row(sx, shy, shx, sy, 0.0, 0.0));
+        let widened = (pen.width * scale < least_width)
+            .then(|| skia::Stroke { width: least_width / scale, ..(**pen).clone() });
+        let pen = widened.as_ref().unwrap_or(pen);
+        let dashes = pen.dash.as_ref().map(|dash| path.dash(dash, scale));
+        stroker.stroke(dashes.as_ref().map_or(Some(&**path), Option::as_ref)?, pen, scale)
     }
 }
 

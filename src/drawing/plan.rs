@@ -6,25 +6,29 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rayon::prelude::*;
 
 use super::{Group, Item, Mask, Paint, Shape};
-use crate::host::{BlendMode, MaskKind, Rect, Transform};
+use crate::host::{BlendMode, MaskKind, Rasterizer, Rect, Transform};
 use crate::{Error, Result};
 
 /// Masks that use masks multiply, so a small file can ask for any number of items.
 const MAX_MASK_ITEMS: u32 = 1 << 22;
 /// Longer lists of items are shared among threads.
-const TASK_ITEMS: usize = 2048;
+const TASK_ITEMS: usize = 512;
 /// A crisp edge through pixel centres is moved this far, so that it falls to one side of them.
 const NUDGE: f32 = 1.0 / 32.0;
 /// Nearer than this to a pixel's border, a clip rounds to it.
 const HALF_SUBPIXEL: f32 = 1.0 / 64.0;
 
 /// A shape in pixels.
+#[derive(Clone, Copy)]
 pub(super) struct Fill<'a> {
     pub shape: &'a Shape,
     pub transform: Transform,
     pub clip: Rect,
-    /// Its outline's, taken while that is in the cache.
-    pub effort: usize,
+    /// Its shape's, taken while that is in the cache.
+    pub effort: u32,
+    pub rasterizer: Rasterizer,
+    /// Its raster's place among the frame's, once fills are numbered.
+    pub number: usize,
 }
 
 pub(super) enum Content<'a> {
@@ -160,7 +164,8 @@ fn shape_node<'a>(shape: &'a Shape, view: &View) -> Option<Node<'a>> {
         (transform, bounds) = (transform.then_translate(NUDGE, NUDGE), bounds.outset(1.0));
     }
     let bounds = bounds.intersection(view.clip);
-    let content = Content::Fill(Fill { shape, transform, clip: view.clip, effort: shape.outline.effort() });
+    let (effort, rasterizer) = (shape.outline.effort().try_into().unwrap_or(u32::MAX), shape.rasterizer);
+    let content = Content::Fill(Fill { shape, transform, clip: view.clip, effort, rasterizer, number: 0 });
     let node = Node { content, bounds, opacity: 1.0, blend: BlendMode::Normal };
     (!bounds.intersection(view.window).is_empty()).then_some(node)
 }

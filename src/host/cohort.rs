@@ -1,19 +1,18 @@
 //! Building rasters, a cohort at a time.
 
-use std::rc::Rc;
-
 use skc_device::Buffer;
 use skc_kernels::layout::*;
 use skc_kernels::*;
 
+use super::breadth::Breadth;
 use super::config::{MAX_KEYS, batches};
 use super::handles::Kind;
 use super::pool::Batch;
-use super::raster_builder::Planned;
+use super::raster_builder::{Fill, Plan, Planned};
 use super::sort::{Rank, sort};
 use super::work::args;
-use super::{Context, Raster, RasterBuilder, Rasterizer};
-use crate::{Error, Result};
+use super::{Context, PoolSize, Raster, Rasterizer, Tiles};
+use crate::Result;
 
 /// A cohort's rasterize commands, on the device.
 #[derive(Clone, Copy)]
@@ -21,60 +20,125 @@ struct Commands {
     fills: Buffer,
     cmds: Buffer,
     count: u32,
+    /// How many of them a subgroup runs.
+    each: u32,
+}
+
+/// A planned raster, and how it is cut into bands.
+struct Banded<'a> {
+    fills: &'a [Fill],
+    /// The handles that its fills' paths number.
+    paths: &'a [u32],
+    tiles: Tiles,
+    shift: u32,
+}
+
+/// For at most so many bands, of about so many tiles.
+fn band_shift(raster: Tiles, most: u32, tiles: u64) -> u32 {
+    if raster.count() <= tiles {
+        return TTRK_Y.bits;
+    }
+    let [columns, rows] = raster.size();
+    (tiles.div_ceil(columns.into()) as u32).max(rows.div_ceil(most)).next_power_of_two().ilog2()
+}
+
+impl Banded<'_> {
+    fn bands(&self) -> u32 {
+        (self.tiles.size()[1].saturating_sub(1) >> self.shift) + 1
+    }
+
+    /// The greatest column, and the greatest row within a band.
+    fn last_tile(&self) -> [u32; 2] {
+        let [columns, rows] = self.tiles.size();
+        [columns, rows.min(1 << self.shift)].map(|count| count.saturating_sub(1))
+    }
 }
 
 impl Context<'_> {
-    /// Builds the builder's rasters in the pool, and returns them in order. They no longer need the paths.
-    pub fn rasters(&mut self, builder: &RasterBuilder) -> Result<Vec<Raster>> {
-        if builder.ended_fills() < builder.fills.len() {
-            return Error::invalid("a raster was not ended");
-        }
-        builder.culled.iter().try_for_each(|path| self.handles.of(&path.lease).map(drop))?;
-        let mut rasters = Vec::with_capacity(builder.rasters.len());
+    /// Builds the plans' rasters, given the handles of all their paths.
+    pub(super) fn build_rasters(
+        &mut self,
+        plans: &[Plan],
+        mut paths: &[u32],
+        rasterizer: Rasterizer,
+    ) -> Result<Vec<Raster>> {
         let limits = [self.config().cohort, self.config().cohort_fills, self.config().cohort_commands];
-        let sizes = |planned: &Planned| {
-            let fills = &builder.fills[planned.fills.clone()];
-            [1, fills.len(), fills.iter().map(|fill| fill.path.batches as usize).sum()]
+        // Sharing takes more blocks, and whether work fits a fixed pool must not depend on the device.
+        let is_fixed = matches!(self.config().pool, PoolSize::Fixed(_));
+        let breadth = if is_fixed { Breadth(1) } else { self.work.breadth };
+        let band_tiles = breadth.band_tiles(plans.iter().flat_map(|plan| &plan.rasters).map(|it| it.tiles));
+        let mut all = Vec::with_capacity(plans.iter().map(|plan| plan.rasters.len()).sum());
+        for plan in plans {
+            let paths = paths.split_off(..plan.paths as usize).unwrap_or_default();
+            all.extend(plan.rasters.iter().map(|&Planned { ref fills, tiles }| Banded {
+                fills: &plan.fills[fills.clone()],
+                paths,
+                tiles,
+                shift: band_shift(tiles, limits[0], band_tiles),
+            }));
+        }
+        let sizes = |raster: &Banded| {
+            [
+                raster.bands() as usize,
+                raster.fills.len(),
+                raster.fills.iter().map(|fill| fill.batches as usize).sum(),
+            ]
         };
-        for cohort in batches(&builder.rasters, limits, sizes) {
-            let handles = self.build(cohort.len(), |context, handles| {
-                let commands = context.expand_fills(builder, cohort)?;
-                context
-                    .retrying(|context| context.build_cohort(builder.rasterizer, commands, cohort, handles))
+        let mut rasters = Vec::with_capacity(all.len());
+        for cohort in batches(&all, limits, sizes) {
+            let bands: u32 = cohort.iter().map(Banded::bands).sum();
+            let handles = self.build(bands as usize, |context, handles| {
+                let commands = context.expand_fills(cohort, breadth)?;
+                context.retrying(|context| context.build_cohort(rasterizer, commands, cohort, handles))
             })?;
-            let raster = |(handle, planned): (u32, &Planned)| Raster {
-                lease: Rc::new(self.handles.lease((Kind::Raster, handle))),
-                tiles: planned.tiles,
-            };
-            rasters.extend(handles.into_iter().zip(cohort).map(raster));
+            let mut handles = &handles[..];
+            rasters.extend(cohort.iter().map(|raster| {
+                let own = handles.split_off(..raster.bands() as usize).unwrap_or_default();
+                let bands = own.iter().map(|&handle| self.handles.lease((Kind::Raster, handle))).collect();
+                Raster { bands, band_shift: raster.shift, tiles: raster.tiles }
+            }));
         }
         Ok(rasters)
     }
 
     /// The host knows each path's batches, so the count needs no read-back.
-    fn expand_fills(&mut self, builder: &RasterBuilder, cohort: &[Planned]) -> Result<Commands> {
-        let (mut cmds_in, mut records, mut count) = (Vec::new(), Vec::new(), 0);
-        for (raster, planned) in (0..).zip(cohort) {
-            for fill in &builder.fills[planned.fills.clone()] {
-                cmds_in.extend([self.handles.of(&fill.path.lease)?.1, records.len() as u32]);
-                records.push(fill.record(planned.tiles.min, raster));
-                count += fill.path.batches as usize;
+    fn expand_fills(&mut self, cohort: &[Banded], breadth: Breadth) -> Result<Commands> {
+        let turns_for = breadth.turns(
+            cohort.iter().flat_map(|raster| raster.fills).map(|fill| (fill.batches, fill.most_pieces)),
+        );
+        let (mut cmds_in, mut records) =
+            (Vec::with_capacity(2 * cohort.len()), Vec::with_capacity(cohort.len()));
+        let (mut first_band, mut count) = (0, 0);
+        for raster in cohort {
+            for &Fill { path, batches, most_pieces, mut record } in raster.fills {
+                let turns = turns_for(most_pieces);
+                record[FILL_RASTER as usize] = first_band;
+                for turn in 0..turns {
+                    record[FILL_SHARE as usize] = SHARE_BAND_SHIFT.put(raster.shift)
+                        | SHARE_LAST_TURN.put(turns - 1)
+                        | SHARE_TURN.put(turn);
+                    cmds_in.extend([raster.paths[path as usize], records.len() as u32]);
+                    records.push(record);
+                    count += batches as usize;
+                }
             }
+            first_band += raster.bands();
         }
+        let each = breadth.rasterized(count as u32);
         let (map, fill_count) = (self.map()?, records.len() as u32);
         let Self { work, pool, .. } = self;
         let (cmds, atomics) = (work.buffer("cmds", 2 * count)?, work.filled("atomics", 2, 0)?);
         let (cmds_in, fills) =
             (work.upload("cmds_in", cmds_in)?, work.upload("fills", records.into_flattened())?);
         work.launch(&FILLS_EXPAND, fill_count, args![pool.elems, atomics, map, cmds_in, cmds])?;
-        Ok(Commands { fills, cmds, count: count as u32 })
+        Ok(Commands { fills, cmds, count: count as u32, each })
     }
 
     fn build_cohort(
         &mut self,
         rasterizer: Rasterizer,
         commands: Commands,
-        cohort: &[Planned],
+        cohort: &[Banded],
         handles: &[u32],
     ) -> Result<Batch<()>> {
         let kernels: &[&Kernel] = match rasterizer {
@@ -99,19 +163,20 @@ impl Context<'_> {
                     capacity,
                     commands.fills,
                     commands.cmds,
-                    commands.count
+                    commands.count,
+                    commands.each
                 ];
-                kernels.iter().try_for_each(|kernel| work.launch(kernel, commands.count, args))
+                kernels
+                    .iter()
+                    .try_for_each(|kernel| work.launch(kernel, commands.count.div_ceil(commands.each), args))
             })?;
         if counters.overflowed() {
             return Ok(Batch::Overflowed(counters));
         }
 
-        let (map, keys, rasters) = (self.map()?, counters.keys, cohort.len() as u32);
+        let (map, keys, rasters) = (self.map()?, counters.keys, handles.len() as u32);
         let Self { work, pool, .. } = self;
-        let last = |axis: usize| {
-            cohort.iter().map(|planned| planned.tiles.size()[axis].saturating_sub(1)).max().unwrap_or(0)
-        };
+        let last = |axis: usize| cohort.iter().map(|raster| raster.last_tile()[axis]).max().unwrap_or(0);
         let ranks = [
             Rank::high(TTRK_X, last(0)),
             Rank::high(TTRK_Y, last(1)),
@@ -123,7 +188,8 @@ impl Context<'_> {
             work.filled("metas", meta_table_words(rasters), 0)?,
             work.upload("raster_ids", handles.to_vec())?,
         );
-        work.launch(&SEGMENT_TTRK, keys, args![ttrks, keys, metas])?;
+        let slab = work.breadth.slab(keys);
+        work.launch(&SEGMENT_TTRK, keys.div_ceil(slab), args![ttrks, keys, slab, metas])?;
         work.launch(
             &RASTERS_ALLOC,
             rasters,

@@ -37,6 +37,11 @@ impl Composition {
         Self::default()
     }
 
+    /// One with room for so many placements.
+    pub fn with_capacity(placements: usize) -> Self {
+        Self { placements: Vec::with_capacity(placements), ..Self::default() }
+    }
+
     /// Unseals, and places a raster, shifted by whole tiles. What falls off the surface is clipped.
     pub fn place(&mut self, raster: &Raster, layer: Layer, offset: [i32; 2]) -> &mut Self {
         self.place_within(raster, layer, offset, Tiles::ALL)

@@ -48,6 +48,10 @@ pub struct Config {
     pub band_pixels: u32,
     /// The most handles that one reclaim kernel takes.
     pub reclaim_batch: u32,
+    /// The subgroups that work is shared among; by default as many as keep the device busy.
+    pub breadth: Option<u32>,
+    /// Whether to wait for every command, and keep [its time](super::Context::take_times).
+    pub is_timed: bool,
 }
 
 impl Config {
@@ -69,6 +73,8 @@ impl Config {
             composition_keys: 1 << 20,
             band_pixels: 4096 * 4096,
             reclaim_batch: 28,
+            breadth: None,
+            is_timed: false,
         }
     }
 
@@ -86,6 +92,7 @@ impl Config {
             ("a batch", "composition_keys", self.composition_keys, 1..=MAX_KEYS),
             ("a band", "band_pixels", self.band_pixels, 1..=MAX_SIDE * MAX_SIDE),
             ("a reclaim_batch", "handles", self.reclaim_batch, 1..=MAX_BLOCKS),
+            ("a breadth", "subgroups", self.breadth.unwrap_or(1), 1..=1 << 20),
         ];
         match limits.into_iter().find(|(.., value, range)| !range.contains(value)) {
             Some((whole, parts, value, range)) => Error::invalid(format!(
@@ -105,7 +112,7 @@ impl Default for Config {
             first_position: 200u32.wrapping_neg(),
             transfer_queues: 1,
             staging_blocks: 1 << 17,
-            cohort: 4096,
+            cohort: MAX_COHORT,
             cohort_fills: 1 << 16,
             cohort_commands: 1 << 20,
             cohort_keys: None,
@@ -113,6 +120,8 @@ impl Default for Config {
             composition_keys: 1 << 24,
             band_pixels: 4096 * 4096,
             reclaim_batch: 1 << 18,
+            breadth: None,
+            is_timed: false,
         }
     }
 }

@@ -1,17 +1,16 @@
 //! A pool on a device, and the paths and rasters in it.
 
-use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use skc_device::{Buffer, Device};
-use skc_kernels::layout::*;
-use skc_kernels::{PATHS_ALLOC, PATHS_COPY, PATHS_RECLAIM, RASTERS_RECLAIM};
+use skc_kernels::{PATHS_RECLAIM, RASTERS_RECLAIM};
 
-use super::config::{MAX_KEYS, batches};
-use super::handles::{Handles, Kind};
-use super::path_builder::{Staged, Staging};
+use super::config::MAX_KEYS;
+use super::handles::Handles;
 use super::pool::{Batch, Counters, Pool, implausible};
 use super::work::{Work, args};
-use super::{Config, Path, PathBuilder, PoolUsage};
+use super::{Config, PoolUsage};
 use crate::{Error, Result};
 
 /// Draws on one device. It never asks which back end that is.
@@ -26,35 +25,13 @@ impl<'d> Context<'d> {
     /// Sets up a pool on the device.
     pub fn new(device: &'d mut dyn Device, config: Config) -> Result<Self> {
         config.check()?;
-        let mut work = Work::new(device, config.transfer_queues)?;
+        let mut work = Work::new(device, &config)?;
         Ok(Self { pool: Pool::new(&mut work, &config)?, work, handles: Handles::default(), config })
     }
 
     /// Its settings.
     pub fn config(&self) -> &Config {
         &self.config
-    }
-
-    /// Moves the builders' paths into the pool, and returns them in order.
-    pub fn paths(&mut self, builders: impl IntoIterator<Item = PathBuilder>) -> Result<Vec<Path>> {
-        let (limit, mut pieces) = (self.config.staging_blocks, Vec::new());
-        for builder in builders {
-            pieces.extend(builder.into_pieces(limit)?);
-        }
-        let counts: Vec<usize> =
-            batches(&pieces, [limit], |piece| [piece.commands.len()]).map(<[_]>::len).collect();
-        let (mut pieces, mut paths) = (pieces.into_iter(), Vec::new());
-        for count in counts {
-            let batch: Vec<Staging> = pieces.by_ref().take(count).collect();
-            let staged: Vec<Staged> = batch.iter().flat_map(|piece| &piece.paths).copied().collect();
-            let handles = self.build(staged.len(), |context, handles| context.copy_paths(batch, handles))?;
-            paths.extend(handles.into_iter().zip(staged).map(|(handle, staged)| Path {
-                lease: Rc::new(self.handles.lease((Kind::Path, handle))),
-                batches: staged.batches,
-                bounds: staged.bounds,
-            }));
-        }
-        Ok(paths)
     }
 
     /// Frees everything that was dropped: paths, rasters, surfaces and seals. Building more does this too.
@@ -67,10 +44,11 @@ impl<'d> Context<'d> {
                 let (count, map) = (batch.len() as u32, self.map()?);
                 let Self { work, pool, .. } = self;
                 let handles = work.upload("handles", batch.to_vec())?;
+                let each = work.breadth.reclaimed(count);
                 work.launch(
                     kernel,
-                    count,
-                    args![pool.ids, pool.elems, pool.counters, pool.mask(), map, handles, count],
+                    count.div_ceil(each),
+                    args![pool.ids, pool.elems, pool.counters, pool.mask(), map, handles, count, each],
                 )?;
             }
         }
@@ -90,6 +68,17 @@ impl<'d> Context<'d> {
     pub fn finish(&mut self) -> Result<()> {
         // Every step ends with a launch that uses the pool.
         self.work.settle(self.pool.elems)
+    }
+
+    /// If it [is timed](Config::is_timed): the device's time for each kernel, and for `transfers`, since
+    /// the last call.
+    pub fn take_times(&mut self) -> BTreeMap<String, Duration> {
+        self.work.times.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// How many rasters' paths to stage at a time.
+    pub(crate) fn best_cohort(&self) -> usize {
+        self.config.cohort.min(self.work.breadth.cohort()) as usize
     }
 
     /// Marks a point in the work, if the device is a recorder.
@@ -155,35 +144,5 @@ impl<'d> Context<'d> {
             }
         }
         Ok((keys, counters))
-    }
-
-    fn copy_paths(&mut self, pieces: Vec<Staging>, handles: &[u32]) -> Result<()> {
-        let commands: Vec<u32> = pieces.iter().flat_map(|piece| &piece.commands).copied().collect();
-        let blocks = commands.len() as u32;
-        let bp_alloc = self.work.buffer("bp_alloc", 1)?;
-        self.retrying(|Self { work, pool, .. }| {
-            work.launch(&PATHS_ALLOC, 1, args![pool.counters, bp_alloc, blocks])?;
-            pool.keep_exactly(work, blocks)
-        })?;
-
-        let map = self.map()?;
-        let Self { work, pool, .. } = self;
-        let (pb_cmds, pb_elems) =
-            (work.upload("pb_cmds", commands)?, work.buffer("pb_elems", (blocks * BLOCK_WORDS) as usize)?);
-        let (mut offset, mut handles) = (0, handles.iter());
-        for Staging { mut words, paths, .. } in pieces {
-            paths
-                .iter()
-                .zip(&mut handles)
-                .for_each(|(path, &handle)| words[path.head + PATH_HANDLE as usize] = handle);
-            let len = words.len() as u32;
-            work.write(pb_elems, offset, words)?;
-            offset += len;
-        }
-        work.launch(
-            &PATHS_COPY,
-            blocks,
-            args![map, pool.ids, pool.elems, pool.mask(), bp_alloc, pb_cmds, pb_elems],
-        )
     }
 }

@@ -155,6 +155,10 @@ impl Tiles {
         Self { min: shift(self.min), max: shift(self.max) }
     }
 
+    pub(super) fn count(self) -> u64 {
+        self.size().map(u64::from).iter().product()
+    }
+
     /// Columns and rows.
     pub(super) fn size(self) -> [u32; 2] {
         [self.max[0].abs_diff(self.min[0]), self.max[1].abs_diff(self.min[1])]
@@ -227,13 +231,17 @@ impl Transform {
 
     /// A box round the transformed rectangle: the whole plane if that reaches the horizon or overflows.
     pub fn bounds(self, rect: Rect) -> Rect {
+        // A corner in each lane of a vector.
+        let Rect { min: [left, top], max: [right, bottom] } = rect;
+        let (x, y) = ([left, right, left, right], [top, top, bottom, bottom]);
+        let row = |a: f32, b: f32, c: f32| [0, 1, 2, 3].map(|at| a * x[at] + b * y[at] + c);
+        let w = row(self.w0, self.w1, 1.0);
+        let [x, y] = [row(self.sx, self.shx, self.tx), row(self.shy, self.sy, self.ty)]
+            .map(|values| [0, 1, 2, 3].map(|at| values[at] / w[at]));
         let (mut bounds, mut is_sound) = (Rect::NOTHING, true);
-        for [x, y] in rect.corners() {
-            let w = self.w0 * x + self.w1 * y + 1.0;
-            let point =
-                [(self.sx * x + self.shx * y + self.tx) / w, (self.shy * x + self.sy * y + self.ty) / w];
-            is_sound &= w >= MIN_WEIGHT && (point[0] + point[1]).is_finite();
-            bounds.include(point);
+        for at in 0..4 {
+            is_sound &= (w[at] >= MIN_WEIGHT) & (x[at] + y[at]).is_finite();
+            bounds.include([x[at], y[at]]);
         }
         if is_sound { bounds } else { Rect::EVERYTHING }
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use skc_device::Buffer;
 
+use super::path_builder::Extent;
 use super::{Rect, Tiles};
 use crate::{Error, Result};
 
@@ -23,28 +24,38 @@ pub(super) struct Dropped {
 }
 
 /// Something that goes back to its context when it is dropped.
-pub(super) trait Leased: Copy {
-    fn give_back(self, dropped: &mut Dropped);
+pub(super) trait Leased {
+    fn give_back(&self, dropped: &mut Dropped);
 }
 
 impl Leased for (Kind, u32) {
-    fn give_back(self, dropped: &mut Dropped) {
-        match self {
+    fn give_back(&self, dropped: &mut Dropped) {
+        match *self {
             (Kind::Path, handle) => dropped.paths.push(handle),
             (Kind::Raster, handle) => dropped.rasters.push(handle),
         }
     }
 }
 
+/// Paths' handles.
+#[derive(Default)]
+pub(super) struct Paths(pub Vec<u32>);
+
+impl Leased for Paths {
+    fn give_back(&self, dropped: &mut Dropped) {
+        dropped.paths.extend(&self.0);
+    }
+}
+
 impl Leased for Buffer {
-    fn give_back(self, dropped: &mut Dropped) {
-        dropped.buffers.push(self);
+    fn give_back(&self, dropped: &mut Dropped) {
+        dropped.buffers.push(*self);
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Lease<T: Leased = (Kind, u32)> {
-    object: T,
+    pub object: T,
     dropped: Rc<RefCell<Dropped>>,
 }
 
@@ -58,21 +69,22 @@ impl<T: Leased> Drop for Lease<T> {
 #[derive(Clone, Debug)]
 pub struct Path {
     pub(super) lease: Rc<Lease>,
-    pub(super) batches: u32,
-    pub(super) bounds: Option<Rect>,
+    pub(super) extent: Extent,
 }
 
 impl Path {
     /// The box round its control points, unless it has none.
     pub fn bounds(&self) -> Option<Rect> {
-        self.bounds
+        self.extent.bounds
     }
 }
 
 /// Filled paths in a context's pool, cut into tiles and ready to be placed.
 #[derive(Clone, Debug)]
 pub struct Raster {
-    pub(super) lease: Rc<Lease>,
+    /// On the device, each `1 << band_shift` rows of its tiles are a raster.
+    pub(super) bands: Rc<[Lease]>,
+    pub(super) band_shift: u32,
     /// Its own tiles count from the first of these.
     pub(super) tiles: Tiles,
 }
@@ -119,7 +131,7 @@ impl Handles {
         self.dropped.take()
     }
 
-    pub fn of<T: Leased>(&self, lease: &Lease<T>) -> Result<T> {
+    pub fn of<T: Leased + Copy>(&self, lease: &Lease<T>) -> Result<T> {
         if !Rc::ptr_eq(&lease.dropped, &self.dropped) {
             return Error::invalid(
                 "a path, raster, surface or sealed composition belongs to another context",

@@ -25,6 +25,7 @@
 //! # Ok::<(), skc::Error>(())
 //! ```
 
+mod breadth;
 mod cohort;
 mod color;
 mod command;
@@ -36,10 +37,12 @@ mod gradient;
 mod handles;
 mod image;
 mod path_builder;
+mod paths;
 mod place;
 mod pool;
 mod raster_builder;
 mod render;
+mod shapes;
 mod sort;
 mod styling;
 mod surface;
@@ -61,3 +64,4 @@ pub use styling::{Layer, MAX_GROUP_DEPTH, Styling};
 pub use surface::{Surface, Target};
 
 pub(crate) use config::batches;
+pub(crate) use shapes::Shapes;

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 const LANES: usize = SUBBLOCK_WORDS as usize;
 const BLOCK: usize = BLOCK_WORDS as usize;
+/// By tag: the subblock with the x of a batch's ends.
+const BATCH_ENDS: [usize; TAG_NEXT as usize] = [2, 4, 6, 4, 6];
 /// By tag: the subblocks of a batch.
 const BATCH_SUBBLOCKS: [usize; TAG_NEXT as usize] = [4, 6, 8, 8, 10];
 
@@ -19,14 +21,22 @@ struct Batch {
     segments: usize,
 }
 
+/// What filling a path depends on.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent {
+    pub batches: u32,
+    /// How far its longest batch goes, along x and y together.
+    pub reach: f32,
+    pub bounds: Option<Rect>,
+}
+
 /// A finished path.
 #[derive(Clone, Copy)]
 pub(super) struct Staged {
     /// Its head's first word.
     pub head: usize,
     blocks: usize,
-    pub batches: u32,
-    pub bounds: Option<Rect>,
+    extent: Extent,
 }
 
 /// Finished paths: their blocks, and a copy command for each.
@@ -45,6 +55,7 @@ struct Open {
     next_subblock: usize,
     nodes: u32,
     batches: u32,
+    reach: f32,
     bounds: Rect,
     /// Stays 0 unless a number was infinite or NaN.
     probe: f32,
@@ -63,6 +74,7 @@ impl Open {
             next_subblock: 0,
             nodes: 0,
             batches: 0,
+            reach: 0.0,
             bounds: Rect::NOTHING,
             probe: 0.0,
             has_bad_weight: false,
@@ -189,7 +201,7 @@ impl PathBuilder {
         self.close();
         self.ensure_head();
         (0..TAG_NEXT).for_each(|tag| self.flush(tag));
-        let Open { head, nodes, batches, bounds, probe, has_bad_weight, .. } = self.open;
+        let Open { head, nodes, batches, reach, bounds, probe, has_bad_weight, .. } = self.open;
         let blocks = (self.words.len() - head) / BLOCK;
         let fault = match () {
             () if probe != 0.0 => Some("a coordinate that is infinite or NaN"),
@@ -208,9 +220,14 @@ impl PathBuilder {
         header[PATH_NODES as usize] = nodes;
         header[PATH_PRIMS as usize] = batches;
         header[PATH_BOUNDS as usize..PATH_ENTRIES as usize].copy_from_slice(bytemuck::cast_slice(&corners));
-        self.paths.push(Staged { head, blocks, batches, bounds });
+        self.paths.push(Staged { head, blocks, extent: Extent { batches, reach, bounds } });
         self.open = Open::at(self.words.len());
         Ok(self)
+    }
+
+    /// Those of the finished paths.
+    pub(super) fn extents(&self) -> impl DoubleEndedIterator<Item = Extent> {
+        self.paths.iter().map(|path| path.extent)
     }
 
     /// The finished paths, in pieces of at most so many blocks.
@@ -277,6 +294,10 @@ impl PathBuilder {
         if self.batches[tag as usize].segments == 0 {
             return;
         }
+        let (subblocks, ends) = (&self.batches[tag as usize].subblocks, BATCH_ENDS[tag as usize]);
+        let along = |axis: usize, lane: usize| (subblocks[ends + axis][lane] - subblocks[axis][lane]).abs();
+        let chords: [f32; LANES] = std::array::from_fn(|lane| along(0, lane) + along(1, lane));
+        self.open.reach = self.open.reach.max(chords.iter().sum());
         self.ensure_head();
         for at in 0..BATCH_SUBBLOCKS[tag as usize] {
             let starts_block = self.open.next_subblock.is_multiple_of(BLOCK);

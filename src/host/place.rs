@@ -4,7 +4,7 @@ use skc_device::Buffer;
 use skc_kernels::layout::*;
 use skc_kernels::{PLACE, SEGMENT_TTCK};
 
-use super::composition::Seal;
+use super::composition::{Placement, Seal};
 use super::config::MAX_KEYS;
 use super::pool::Batch;
 use super::sort::{Rank, sort};
@@ -80,7 +80,12 @@ impl Context<'_> {
             let table = page * table_words;
             work.fill(tile_starts, table + area.min[1] as u32 * columns, area.size()[1] * columns, NONE)?;
             work.fill(tile_starts, table + table_words - 1, 1, total + count)?;
-            work.launch(&SEGMENT_TTCK, count, args![ttcks, count, tile_starts, columns, table, total])?;
+            let slab = work.breadth.slab(count);
+            work.launch(
+                &SEGMENT_TTCK,
+                count.div_ceil(slab),
+                args![ttcks, count, slab, tile_starts, columns, table, total],
+            )?;
             if pages > 1 {
                 let page = std::mem::replace(
                     &mut ttcks,
@@ -96,16 +101,22 @@ impl Context<'_> {
     /// For each page, the commands of the rasters that can show in the area.
     fn place_commands(&self, composition: &Composition, area: Tiles) -> Result<Vec<Vec<Command>>> {
         let mut pages = vec![Vec::new(); composition.pages() as usize];
-        for placement in &composition.placements {
-            let (_, handle) = self.handles.of(&placement.raster.lease)?;
-            let clip = placement.tiles.intersection(area);
-            if !clip.is_empty() {
-                let [x, y] = placement.raster.tiles.shifted(placement.offset).min;
-                let mut command = [handle; _];
-                command[PLACE_LAYER as usize] = placement.layer.0 % PAGE_LAYERS;
-                (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
-                command[PLACE_CLIP as usize..].copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
-                pages[(placement.layer.0 / PAGE_LAYERS) as usize].push(command);
+        pages[0].reserve(composition.placements.len());
+        for Placement { raster, layer, offset, tiles } in &composition.placements {
+            let [x, y] = raster.tiles.shifted(*offset).min;
+            for (band, lease) in (0..).zip(raster.bands.iter()) {
+                let (_, handle) = self.handles.of(lease)?;
+                let [top, bottom] = [band, band + 1].map(|band| y.saturating_add(band << raster.band_shift));
+                let rows = Tiles { min: [i32::MIN, top], max: [i32::MAX, bottom] };
+                let clip = tiles.intersection(area).intersection(rows);
+                if !clip.is_empty() {
+                    let mut command = [handle; _];
+                    command[PLACE_LAYER as usize] = layer.0 % PAGE_LAYERS;
+                    (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
+                    command[PLACE_CLIP as usize..]
+                        .copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
+                    pages[(layer.0 / PAGE_LAYERS) as usize].push(command);
+                }
             }
         }
         Ok(pages)

@@ -5,7 +5,8 @@ use std::ops::Range;
 use skc_kernels::layout::*;
 
 use super::geometry::TILE;
-use super::{Path, Rect, Tiles, Transform};
+use super::path_builder::Extent;
+use super::{Context, Path, Raster, Rect, Tiles, Transform};
 use crate::{Error, Result};
 
 /// A raster may lie this far from the origin, in pixels; beyond it `f32` cannot place a subpixel.
@@ -23,22 +24,40 @@ pub enum Rasterizer {
     PerType,
 }
 
-pub(super) struct Fill<'p> {
-    pub path: &'p Path,
+/// A fill of the raster that has not ended.
+struct Open {
+    path: u32,
+    extent: Extent,
     transform: Transform,
     clip: Rect,
 }
 
-impl Fill<'_> {
-    /// The fill's record, in subpixels from its raster's corner.
-    pub fn record(&self, corner: [i32; 2], raster: u32) -> [u32; FILL_WORDS as usize] {
+pub(super) struct Fill {
+    /// Its path's number among those of the plan.
+    pub path: u32,
+    pub batches: u32,
+    /// About how many pieces its longest batch is cut into.
+    pub most_pieces: u32,
+    /// Without the words that depend on the cohort.
+    pub record: [u32; FILL_WORDS as usize],
+}
+
+impl Open {
+    /// The fill in subpixels from its raster's corner.
+    fn in_raster(self, corner: [i32; 2]) -> Fill {
+        let Self { path, extent, transform, clip: Rect { min, max } } = self;
+        let stretch =
+            (transform.sx.abs() + transform.shy.abs()).max(transform.shx.abs() + transform.sy.abs());
+        let most_pieces =
+            (extent.reach * stretch).min(SUBBLOCK_WORDS as f32 * (max[0] - min[0] + max[1] - min[1]));
+
         let ([left, top], scale) = ([0, 1].map(|axis| corner[axis] as f32 * TILE[axis]), SUBPIXELS as f32);
-        let transform = self.transform.then_translate(-left, -top).then_scale(scale, scale).to_array();
-        let clip = [self.clip.min, self.clip.max].map(|[x, y]| [(x - left) * scale, (y - top) * scale]);
-        let mut record = [raster; _];
+        let transform = transform.then_translate(-left, -top).then_scale(scale, scale).to_array();
+        let clip = [min, max].map(|[x, y]| [(x - left) * scale, (y - top) * scale]);
+        let mut record = [0; _];
         record[FILL_TRANSFORM as usize..][..8].copy_from_slice(bytemuck::cast_slice(&transform));
         record[FILL_CLIP as usize..][..4].copy_from_slice(bytemuck::cast_slice(&clip));
-        record
+        Fill { path, batches: extent.batches, most_pieces: most_pieces as u32, record }
     }
 }
 
@@ -48,30 +67,18 @@ pub(super) struct Planned {
     pub tiles: Tiles,
 }
 
-/// Describes any number of rasters for [`Context::rasters`](super::Context::rasters).
+/// Rasters whose paths are only numbered, so that any thread can plan them.
 #[derive(Default)]
-pub struct RasterBuilder<'p> {
-    pub(super) fills: Vec<Fill<'p>>,
-    /// The paths of fills that lie outside their clips.
-    pub(super) culled: Vec<&'p Path>,
-    pub(super) rasters: Vec<Planned>,
-    pub(super) rasterizer: Rasterizer,
+pub(super) struct Plan {
+    pub paths: u32,
+    open: Vec<Open>,
+    pub fills: Vec<Fill>,
+    pub rasters: Vec<Planned>,
 }
 
-impl<'p> RasterBuilder<'p> {
-    /// A builder with no rasters.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Chooses the kernels for all its rasters.
-    pub fn use_rasterizer(&mut self, rasterizer: Rasterizer) -> &mut Self {
-        self.rasterizer = rasterizer;
-        self
-    }
-
-    /// Adds a path's winding to the raster, within a clip in pixels. A path outside it costs nothing.
-    pub fn fill(&mut self, path: &'p Path, transform: Transform, clip: Rect) -> Result<&mut Self> {
+impl Plan {
+    /// Fills the next path.
+    pub fn fill(&mut self, path: Extent, transform: Transform, clip: Rect) -> Result<()> {
         if !transform
             .then_scale(SUBPIXELS as f32, SUBPIXELS as f32)
             .to_array()
@@ -91,24 +98,23 @@ impl<'p> RasterBuilder<'p> {
         }
         let bounds = path.bounds.map_or(Rect::NOTHING, |bounds| transform.bounds(bounds).outset(MARGIN));
         let clip = clip.intersection(bounds);
-        if clip.is_empty() {
-            self.culled.push(path);
-        } else {
-            self.fills.push(Fill { path, transform, clip });
-        }
-        Ok(self)
+        self.open.extend((!clip.is_empty()).then_some(Open {
+            path: self.paths,
+            extent: path,
+            transform,
+            clip,
+        }));
+        self.paths += 1;
+        Ok(())
     }
 
-    /// Finishes the raster and starts the next. What its clips leave of it may span 16,384 pixels a
-    /// side, from the corner of its first tile; a larger raster is an error, and is discarded.
-    pub fn end(&mut self) -> Result<&mut Self> {
-        let fills = self.ended_fills()..self.fills.len();
-        let mut tiles = Tiles { min: [0; 2], max: [0; 2] };
-        if let Some(area) = self.fills[fills.clone()].iter().map(|fill| fill.clip).reduce(Rect::union) {
+    pub fn end(&mut self) -> Result<()> {
+        let (first, mut tiles) = (self.fills.len(), Tiles { min: [0; 2], max: [0; 2] });
+        if let Some(area) = self.open.iter().map(|fill| fill.clip).reduce(Rect::union) {
             let corner = [0, 1].map(|axis| (area.min[axis] / TILE[axis]).floor());
             let extent = [0, 1].map(|axis| area.max[axis] - corner[axis] * TILE[axis]);
             if !(0..2).all(|axis| extent[axis] <= MAX_SIDE as f32 && area.min[axis].abs() <= FARTHEST) {
-                self.fills.truncate(fills.start);
+                self.open.clear();
                 return Error::invalid(format!(
                     "a raster must be clipped to {MAX_SIDE} pixels a side, within {FARTHEST} of the origin"
                 ));
@@ -117,11 +123,57 @@ impl<'p> RasterBuilder<'p> {
             let size = [0, 1].map(|axis| ((extent[axis] + MARGIN) / TILE[axis]) as i32 + 1);
             tiles = Tiles { min: [0; 2], max: size }.shifted(corner.map(|tile| tile as i32));
         }
-        self.rasters.push(Planned { fills, tiles });
+        self.fills.extend(self.open.drain(..).map(|fill| fill.in_raster(tiles.min)));
+        self.rasters.push(Planned { fills: first..self.fills.len(), tiles });
+        Ok(())
+    }
+}
+
+/// Describes any number of rasters for [`Context::rasters`].
+#[derive(Default)]
+pub struct RasterBuilder<'p> {
+    plan: Plan,
+    paths: Vec<&'p Path>,
+    rasterizer: Rasterizer,
+}
+
+impl<'p> RasterBuilder<'p> {
+    /// A builder with no rasters.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses the kernels for all its rasters.
+    pub fn use_rasterizer(&mut self, rasterizer: Rasterizer) -> &mut Self {
+        self.rasterizer = rasterizer;
+        self
+    }
+
+    /// Adds a path's winding to the raster, within a clip in pixels. A path outside it costs nothing.
+    pub fn fill(&mut self, path: &'p Path, transform: Transform, clip: Rect) -> Result<&mut Self> {
+        self.plan.fill(path.extent, transform, clip)?;
+        self.paths.push(path);
         Ok(self)
     }
 
-    pub(super) fn ended_fills(&self) -> usize {
-        self.rasters.last().map_or(0, |raster| raster.fills.end)
+    /// Finishes the raster and starts the next. What its clips leave of it may span 16,384 pixels a
+    /// side, from the corner of its first tile; a larger raster is an error, and is discarded.
+    pub fn end(&mut self) -> Result<&mut Self> {
+        self.plan.end().map(|()| self)
+    }
+}
+
+impl Context<'_> {
+    /// Builds the builder's rasters in the pool, and returns them in order. They no longer need the paths.
+    pub fn rasters(&mut self, builder: &RasterBuilder) -> Result<Vec<Raster>> {
+        if !builder.plan.open.is_empty() {
+            return Error::invalid("a raster was not ended");
+        }
+        let paths = builder.paths.iter().map(|path| Ok(self.handles.of(&path.lease)?.1));
+        self.build_rasters(
+            std::slice::from_ref(&builder.plan),
+            &paths.collect::<Result<Vec<_>>>()?,
+            builder.rasterizer,
+        )
     }
 }

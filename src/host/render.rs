@@ -13,8 +13,6 @@ use crate::{Error, Result};
 
 /// Subgroups take runs of tiles long enough to keep the stack's buffer within this: 16 MiB.
 const STACK_WORDS: u32 = 1 << 22;
-/// More subgroups than this gain nothing on any device.
-const MOST_SUBGROUPS: u32 = 1 << 13;
 
 /// What all of one render's launches share.
 struct Job<'a> {
@@ -124,7 +122,7 @@ impl Context<'_> {
         let Job { styling: [layers, groups, commands], stack_levels, size: [width, height], .. } = *job;
         let ([left, top], [columns, rows]) = (band.tiles.min.map(|tile| tile as u32), band.tiles.size());
         let (tiles, stack_words) = (columns * rows, stack_levels * STACK_LEVEL_WORDS);
-        let run = tiles.div_ceil(MOST_SUBGROUPS.min(STACK_WORDS / stack_words.max(1)));
+        let run = tiles.div_ceil(self.work.breadth.painters().min(STACK_WORDS / stack_words.max(1)));
         let subgroups = tiles.div_ceil(run);
         let stack = self.work.buffer("stack", (subgroups * stack_words) as usize)?;
         let (pages, bp_elems, Band { pixels, first_row, .. }) =

@@ -51,18 +51,21 @@ pub(super) fn sort(
     ranks: &[Rank],
 ) -> Result<Buffer> {
     let mut spare = work.buffer(spare, keys.words as usize)?;
+    let chunk = work.breadth.sort_chunk(count);
+    // Each chunk has a count for every digit.
+    let (chunks, widest) = (count.div_ceil(chunk), (chunk.ilog2() + 1).min(SORT_MAX_BITS));
     // The fewest passes, and of those the narrowest digits.
-    let plan = (SORT_MIN_BITS..=SORT_MAX_BITS).map(|width| digits(ranks, width)).min_by_key(Vec::len);
+    let plan = (SORT_MIN_BITS..=widest).map(|width| digits(ranks, width)).min_by_key(Vec::len);
     for [low, high] in plan.filter(|_| count > 1).unwrap_or_default() {
         let bits = (low.bits + high.bits).max(SORT_MIN_BITS);
         let ranges = DIGIT_LOW_SHIFT.put(low.shift)
             | DIGIT_LOW_BITS.put(low.bits)
             | DIGIT_HIGH_SHIFT.put(high.shift)
             | DIGIT_HIGH_BITS.put(high.bits);
-        let table = work.buffer("table", (count.div_ceil(SORT_CHUNK) as usize + 1) << bits)?;
-        work.launch(&SORT_COUNT, count, args![keys, count, ranges, bits, table])?;
-        work.launch(&SORT_SCAN, 1 << bits, args![table, count, bits])?;
-        work.launch(&SORT_SCATTER, count, args![keys, count, ranges, bits, table, spare])?;
+        let table = work.buffer("table", (chunks as usize + 1) << bits)?;
+        work.launch(&SORT_COUNT, chunks, args![keys, count, chunk, ranges, bits, table])?;
+        work.launch(&SORT_SCAN, 1 << bits, args![table, chunks, bits])?;
+        work.launch(&SORT_SCATTER, chunks, args![keys, count, chunk, ranges, bits, table, spare])?;
         std::mem::swap(&mut keys, &mut spare);
     }
     Ok(keys)

@@ -1,10 +1,13 @@
 //! A device with a context's queues and named buffers. Commands get their wait lists here.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Patch, Queue};
 use skc_kernels::Kernel;
 
+use super::Config;
+use super::breadth::Breadth;
 use crate::{Error, Result};
 
 /// Buffers are at least this long, and a multiple of it: the original `prefix` reads whole rows of keys.
@@ -12,6 +15,9 @@ const GRAIN: usize = 64;
 
 pub(super) struct Work<'d> {
     pub device: &'d mut dyn Device,
+    pub breadth: Breadth,
+    /// If they are wanted: the device's time for each kernel.
+    pub times: Option<BTreeMap<String, Duration>>,
     /// Launches share this one in-order queue, as all that touch the pool must.
     queue: Queue,
     /// Taken in turn, each with its last upload if nobody has waited for that.
@@ -23,11 +29,15 @@ pub(super) struct Work<'d> {
 }
 
 impl<'d> Work<'d> {
-    pub fn new(device: &'d mut dyn Device, transfer_queues: u32) -> Result<Self> {
-        let queue = device.create_queue()?;
+    pub fn new(device: &'d mut dyn Device, config: &Config) -> Result<Self> {
+        let mut create_queue =
+            || if config.is_timed { device.create_queue() } else { device.create_untimed_queue() };
+        let queue = create_queue()?;
         let transfers =
-            (0..transfer_queues).map(|_| Ok((device.create_queue()?, None))).collect::<Result<_>>()?;
-        Ok(Self { device, queue, transfers, named: BTreeMap::new(), live: BTreeMap::new() })
+            (0..config.transfer_queues).map(|_| Ok((create_queue()?, None))).collect::<Result<_>>()?;
+        let (breadth, times) =
+            (Breadth(config.breadth.unwrap_or(device.breadth())), config.is_timed.then(BTreeMap::new));
+        Ok(Self { device, breadth, times, queue, transfers, named: BTreeMap::new(), live: BTreeMap::new() })
     }
 
     /// A buffer that lives until it is released.
@@ -94,7 +104,14 @@ impl<'d> Work<'d> {
         };
         let earlier = buffers.iter().filter_map(|buffer| self.last_use(*buffer));
         let waits: Vec<Event> = earlier.filter(|event| event.queue != queue).collect();
+        let timed = self.times.is_some().then(|| match &command {
+            Command::Launch(launch) => launch.kernel.name().to_string(),
+            _ => "transfers".into(),
+        });
         let event = self.device.enqueue(queue, command, &waits)?;
+        if let Some((times, name)) = self.times.as_mut().zip(timed) {
+            *times.entry(name).or_default() += self.device.wait(event)?;
+        }
         self.live.extend(buffers.into_iter().map(|buffer| (buffer.id, (buffer, Some(event)))));
         Ok(event)
     }
@@ -111,8 +128,9 @@ impl<'d> Work<'d> {
     /// Writes words beside the launches.
     #[track_caller]
     pub fn write(&mut self, buffer: Buffer, offset: u32, words: Vec<u32>) -> Result<()> {
+        let beside = self.transfers.first().filter(|_| self.breadth.overlaps(words.len()));
         let command = Command::Write { buffer, patch: Patch::at(offset, words) };
-        let Some(&(queue, _)) = self.transfers.first() else { return self.enqueue(command) };
+        let Some(&(queue, _)) = beside else { return self.enqueue(command) };
         self.transfers[0].1 = Some(self.enqueue_on(queue, command)?);
         self.transfers.rotate_left(1);
         Ok(())

@@ -45,6 +45,48 @@ fn work_beyond_a_batch_is_split_and_a_buffer_that_is_too_small_grows() {
 }
 
 #[test]
+fn a_broad_device_gets_more_subgroups_and_the_same_picture() {
+    let subgroups = |log: &Log, kernel: &str| -> u32 {
+        log.launches.iter().filter(|(name, _)| name == kernel).map(|(_, subgroups)| subgroups).sum()
+    };
+    let drawing = |config| {
+        spied(Options::checked().seeded(3), config, |context, _| {
+            let mut image = Drawing::built_in().image(Some(700))?;
+            Drawing::built_in().draw(context, &mut image)?;
+            context.pool_usage().map(|pool| (image, pool.free == pool.blocks))
+        })
+    };
+    let (expected, narrow) = drawing(BASE());
+    for cohort in [BASE().cohort, 5] {
+        let (result, broad) = drawing(Config { breadth: Some(5000), cohort, ..BASE() });
+        assert!(result == expected && expected.1);
+        for kernel in [
+            "fills_expand",
+            "rasterize_all",
+            "sort_scatter",
+            "segment_ttrk",
+            "prefix",
+            "place",
+            "rasters_reclaim",
+        ] {
+            assert!(subgroups(&broad, kernel) > subgroups(&narrow, kernel), "{kernel}");
+        }
+    }
+}
+
+#[test]
+fn a_timed_context_tells_each_kernels_time_once() {
+    let times = |is_timed| {
+        let (times, log) = spied(Options::fast(), Config { is_timed, ..BASE() }, |context, _| {
+            Drawing::built_in().draw(context, &mut Image::new(40, 30)?)?;
+            Ok([context.take_times(), context.take_times()])
+        });
+        (log.launches.iter().all(|(kernel, _)| times[0].contains_key(kernel)), times.map(|it| it.is_empty()))
+    };
+    assert_eq!([times(true), times(false)], [(true, [false, true]), (false, [true, true])]);
+}
+
+#[test]
 fn the_originals_sizes_give_the_same_picture() {
     let drawing = Drawing::built_in();
     let [ours, theirs] = [Config::default(), Config::gen9()]
@@ -67,6 +109,7 @@ fn a_setting_out_of_range_is_an_error_that_names_it() {
             ("composition_keys", Config { composition_keys: size, ..BASE() }),
             ("band_pixels", Config { band_pixels: size, ..BASE() }),
             ("reclaim_batch", Config { reclaim_batch: size, ..BASE() }),
+            ("breadth", Config { breadth: Some(size), ..BASE() }),
         ];
         for (name, config) in settings {
             let error = Context::new(&mut Model::new(Options::fast()), config).map(drop).unwrap_err();

@@ -75,6 +75,10 @@ impl Hazards {
         self.host.learn(&clock.unwrap_or_default());
     }
 
+    pub fn is_awaited(&self, event: Event) -> bool {
+        self.host.knows(event)
+    }
+
     /// Forgets commands that everything still to run comes after.
     pub fn prune(&mut self) {
         let next_to_run = self
@@ -105,7 +109,7 @@ impl Hazards {
 
     /// Whether a command that is about to run has, or may yet get, a rival.
     pub fn needs_touches(&self, event: Event) -> bool {
-        self.entry(event).is_some_and(|own| !self.host.knows(event) || self.rivals(own).next().is_some())
+        self.entry(event).is_some_and(|own| !self.is_awaited(event) || self.rivals(own).next().is_some())
     }
 
     /// Notes that a command has run, and compares it with the rivals that ran before it.

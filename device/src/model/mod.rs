@@ -122,9 +122,15 @@ impl<M: BorrowMut<Machine>> Model<M> {
         while !events.iter().all(|&event| self.has_run(event)) {
             // Waits name only earlier commands, so the oldest pending one is always ready.
             let is_ready = |next: &Pending| next.waits.iter().all(|&event| self.has_run(event));
-            let ready: Vec<usize> = (0..self.queues.len())
+            let mut ready: Vec<usize> = (0..self.queues.len())
                 .filter(|&queue| self.queues[queue].pending.front().is_some_and(is_ready))
                 .collect();
+            // A command that runs before anyone waits for it has every access noted, which is slow.
+            ready.sort_by_key(|&queue| {
+                let event =
+                    Event { queue: Queue(queue as u32), serial: self.queues[queue].pending[0].serial };
+                !self.hazards.as_ref().is_some_and(|hazards| hazards.is_awaited(event))
+            });
             let queue = ready[self.machine().scheduler().choose(ready.len())];
             let next = self.queues[queue].pending.pop_front().expect("a ready queue has a command");
             let (event, start) = (Event { queue: Queue(queue as u32), serial: next.serial }, Instant::now());
@@ -232,6 +238,11 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         true
     }
 
+    fn breadth(&self) -> u32 {
+        let options = self.machine.borrow().options();
+        if options.checked { 1 } else { options.threads.max(1) as u32 }
+    }
+
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         Buffer::check_length(name, words)?;
         let (buffer, memory) =
@@ -288,7 +299,7 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         let actor = Actor { kernel: "a read", site: Some(Location::caller().into()), ..Actor::default() };
         let touch = (!into.is_empty()).then(|| Touch { buffer, words: words.clone(), writes: false, actor });
         waited.and(self.check_order(event, Vec::from_iter(touch)))?;
-        into.copy_from_slice(&self.words(buffer)?[words]);
+        self.machine.borrow().read_into(self.memory(buffer)?, words.start, into);
         Ok(())
     }
 

@@ -189,17 +189,18 @@ fn refused(program: &Program, log: String) -> Error {
 
 /// One thread's kernel objects: setting their arguments is not thread-safe.
 #[derive(Default)]
-pub struct Instances(HashMap<(Variant, String), Kernel>);
+pub struct Instances(HashMap<(usize, String, u32, bool), Kernel>);
 
 impl Instances {
     pub fn get(&mut self, builder: &Builder, kernel: &Descriptor, pinned: bool) -> Result<&Kernel> {
-        let (Descriptor { program, signature, .. }, options) =
-            (kernel, builder.target.build_options(kernel, pinned));
-        let place =
-            match self.0.entry(((Arc::as_ptr(program).addr(), options.clone()), signature.entry.clone())) {
-                Entry::Occupied(known) => return Ok(known.into_mut()),
-                Entry::Vacant(place) => place,
-            };
+        let Descriptor { program, signature, .. } = kernel;
+        // These decide the build options, which take a search of the source to work out.
+        let key = (Arc::as_ptr(program).addr(), signature.entry.clone(), signature.width, pinned);
+        let place = match self.0.entry(key) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(place) => place,
+        };
+        let options = builder.target.build_options(kernel, pinned);
         if kernel.enqueues() {
             builder.provide_device_queue(&signature.name)?;
         }

@@ -24,21 +24,28 @@ use stream::{Argument, Memory, NdRange, Stream};
 
 /// Names the call in an OpenCL error.
 trait Call<T> {
-    fn call(self, call: &str) -> Result<T>;
+    fn call(self, call: impl ToString) -> Result<T>;
 }
 
 impl<T> Call<T> for opencl3::Result<T> {
-    fn call(self, call: &str) -> Result<T> {
-        self.map_err(|error| Error::Call { call: call.into(), error: error.to_string() })
+    fn call(self, call: impl ToString) -> Result<T> {
+        self.map_err(|error| Error::Call { call: call.to_string(), error: error.to_string() })
     }
 }
 
 /// The stream for the device's own work. The user's queues follow it.
 const OWN: usize = 0;
 
+/// About how many subgroups a GPU's compute unit holds.
+const GPU_UNIT_SUBGROUPS: u32 = 32;
+
+/// From so many times the device's breadth on, a launch is faster with its subgroups packed.
+const PACKED_FROM: usize = 8;
+
 /// Runs kernels' OpenCL twins on a real device.
 pub struct OpenCl {
     timeout: Duration,
+    breadth: u32,
     serial: u64,
     buffers_made: u32,
     /// Released queues, to be issued again in turn.
@@ -69,12 +76,15 @@ impl OpenCl {
     }
 
     fn on(builder: Arc<Builder>, timeout: Duration) -> Result<Self> {
+        let Adapter { device, kind, .. } = builder.adapter();
+        let units = device.max_compute_units().call("clGetDeviceInfo")?;
         Ok(Self {
             timeout,
+            breadth: units.saturating_mul(if *kind == Kind::Gpu { GPU_UNIT_SUBGROUPS } else { 1 }).max(1),
             serial: 0,
             buffers_made: 0,
             idle_queues: VecDeque::new(),
-            streams: vec![Stream::new(&builder.context, timeout)?],
+            streams: vec![Stream::new(&builder.context, timeout, true)?],
             buffers: HashMap::new(),
             inspector: None,
             instances: Instances::default(),
@@ -100,6 +110,17 @@ impl OpenCl {
     /// Builds a kernel, and asks what it takes.
     pub fn resources(&mut self, kernel: &Descriptor) -> Result<Resources> {
         self.builder.resources(self.instances.get(&self.builder, kernel, false)?)
+    }
+
+    fn issue_queue(&mut self, is_timed: bool) -> Result<Queue> {
+        let is_alike = |queue: &Queue| self.streams[queue.0 as usize + 1].is_timed == is_timed;
+        if let Some(queue) =
+            self.idle_queues.iter().position(is_alike).and_then(|at| self.idle_queues.remove(at))
+        {
+            return Ok(queue);
+        }
+        self.streams.push(Stream::new(&self.builder.context, self.timeout, is_timed)?);
+        Ok(Queue(self.streams.len() as u32 - 2))
     }
 
     fn stream_of(&self, queue: Queue) -> Result<usize> {
@@ -185,7 +206,10 @@ impl OpenCl {
             );
         }
         let (groups, items) = (grid.groups[0] as usize, local[0]);
-        let pack = self.builder.target.pack(descriptor) as usize;
+        // A subgroup is faster with a warp to itself, until the device is full. Tests and replays, which
+        // are timed, take the harder way.
+        let packs = self.streams[on].is_timed || groups > PACKED_FROM * self.breadth as usize;
+        let pack = if packs { self.builder.target.pack(descriptor) as usize } else { 1 };
         let packed = groups - groups % pack;
         // Subgroups that do not fill a packed work-group go in a second launch.
         for (first, count, per_group) in [(0, packed, pack), (packed, groups - packed, groups - packed)] {
@@ -216,6 +240,10 @@ impl Device for OpenCl {
         &self.adapter().name
     }
 
+    fn breadth(&self) -> u32 {
+        self.breadth
+    }
+
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
         Buffer::check_length(name, words)?;
         let buffer = Buffer { id: self.buffers_made, words };
@@ -237,11 +265,11 @@ impl Device for OpenCl {
     }
 
     fn create_queue(&mut self) -> Result<Queue> {
-        if let Some(queue) = self.idle_queues.pop_front() {
-            return Ok(queue);
-        }
-        self.streams.push(Stream::new(&self.builder.context, self.timeout)?);
-        Ok(Queue(self.streams.len() as u32 - 2))
+        self.issue_queue(true)
+    }
+
+    fn create_untimed_queue(&mut self) -> Result<Queue> {
+        self.issue_queue(false)
     }
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {

@@ -66,16 +66,17 @@ pub struct Stream {
     queue: CommandQueue,
     in_flight: VecDeque<InFlight>,
     timeout: Duration,
+    pub is_timed: bool,
     /// The device command that the next calls belong to.
     pub serial: u64,
 }
 
 impl Stream {
-    pub fn new(context: &Context, timeout: Duration) -> Result<Self> {
+    pub fn new(context: &Context, timeout: Duration, is_timed: bool) -> Result<Self> {
+        let properties = if is_timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         #[allow(deprecated, reason = "OpenCL 1.2 has no other way to make a queue")]
-        let queue =
-            CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE).call("clCreateCommandQueue")?;
-        Ok(Self { queue, in_flight: VecDeque::new(), timeout, serial: 0 })
+        let queue = CommandQueue::create_default(context, properties).call("clCreateCommandQueue")?;
+        Ok(Self { queue, in_flight: VecDeque::new(), timeout, is_timed, serial: 0 })
     }
 
     fn track(&mut self, name: &str, event: opencl3::Result<Event>, words: Vec<u32>) -> Result<()> {
@@ -140,7 +141,7 @@ impl Stream {
                     Argument::Null => kernel.set_arg(at, &std::ptr::null::<u8>()),
                 }
             }
-            .call(&format!("setting argument {at} of {name}"))?;
+            .call(format_args!("setting argument {at} of {name}"))?;
         }
         let [offset, global, local] = [&range.0, &range.1, &range.2].map(|sizes| sizes.as_ptr());
         // SAFETY: each array has three entries. What the kernel then does is its author's to answer for.
@@ -154,7 +155,7 @@ impl Stream {
                 &[],
             )
         };
-        let event = event.call(&format!("clEnqueueNDRangeKernel of {name}"))?;
+        let event = event.call(format_args!("clEnqueueNDRangeKernel of {name}"))?;
         self.track(&format!("the launch of {name}"), Ok(event), Vec::new())
     }
 
@@ -178,7 +179,7 @@ impl Stream {
                 self.timeout = Duration::ZERO;
                 return Err(error);
             }
-            if command.serial == serial {
+            if command.serial == serial && self.is_timed {
                 let (start, end) =
                     (command.event.profiling_command_start(), command.event.profiling_command_end());
                 nanoseconds += end.unwrap_or(0).saturating_sub(start.unwrap_or(u64::MAX));
@@ -198,7 +199,7 @@ impl Stream {
                 (_, waited) if waited >= self.timeout => {
                     return Err(Error::Hung { command: command.name.clone(), timeout: self.timeout });
                 }
-                (_, waited) if waited < Duration::from_micros(200) => std::thread::yield_now(),
+                (_, waited) if waited < Duration::from_millis(2) => std::thread::yield_now(),
                 (_, waited) => std::thread::sleep(waited / 32),
             }
         }

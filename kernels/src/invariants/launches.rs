@@ -117,7 +117,7 @@ impl Ledger {
         Ok(Change::Took { blocks, role, cohort })
     }
 
-    /// Each block of the cohort has one key that owns it, and all its keys are of one raster.
+    /// Each block of the cohort has one key that owns it, and all its keys are of one raster or its bands.
     fn rasterized(&self, step: &Step) -> Checked<Change> {
         let (blocks, outcome) = (self.taken(step)?, step.outcome);
         let count = word(outcome.words("counters"), "counters", COUNTER_KEYS as usize)? as usize;
@@ -130,7 +130,11 @@ impl Ledger {
                 format!("{count} keys do not fit their buffer"),
             );
         };
-        let raster_of = |[low, high]: [u32; 2]| (TTRK_RASTER_HIGH.get(low), TTRK_RASTER_LOW.get(high));
+        let first_bands = first_bands(outcome)?;
+        let raster_of = |[low, high]: [u32; 2]| {
+            let band = TTRK_RASTER_HIGH.get(low) << TTRK_RASTER_LOW.bits | TTRK_RASTER_LOW.get(high);
+            first_bands.partition_point(|&first| first <= band)
+        };
         let owning = keys.iter().enumerate().filter(|(_, key)| key[0] % BLOCK_SUBBLOCKS == 0);
         let block = |(at, key): (usize, &[u32; 2])| Block {
             number: KEY_ID.get(key[0]) / BLOCK_SUBBLOCKS,
@@ -226,4 +230,17 @@ impl Ledger {
 /// The first `count` words of a buffer.
 fn listed(outcome: &Outcome, buffer: &str) -> Vec<u32> {
     outcome.words(buffer).iter().take(outcome.scalar("count") as usize).copied().collect()
+}
+
+/// The rasters that a launch's fills name, in order. Those in between are further bands.
+fn first_bands(outcome: &Outcome) -> Checked<Vec<u32>> {
+    let (commands, _) = outcome.words("cmds").as_chunks::<2>();
+    let raster = |&[_, fill]: &[u32; 2]| {
+        word(outcome.words("fills"), "fills", fill as usize * FILL_WORDS as usize + FILL_RASTER as usize)
+    };
+    let commands = commands.iter().take(outcome.scalar("count") as usize);
+    let mut rasters = commands.map(raster).collect::<Checked<Vec<u32>>>()?;
+    rasters.sort_unstable();
+    rasters.dedup();
+    Ok(rasters)
 }

@@ -33,8 +33,19 @@ layout! {
     FILL_CLIP: u32 = 8;
     /// A fill record: its raster's number in the cohort.
     FILL_RASTER: u32 = 12;
+    /// A fill record: how its work is shared out, in the three fields below.
+    FILL_SHARE: u32 = 13;
     /// Words in a fill record.
-    FILL_WORDS: u32 = 13;
+    FILL_WORDS: u32 = 14;
+    /// Every `1 << shift` rows of tiles make a *band*, and each band goes to the next raster of the cohort.
+    /// Bands share their blocks of TTS, so they are released together.
+    SHARE_BAND_SHIFT: Field = field(0, 8);
+    /// Several fills of one path may take turns at its pieces: their number, a power of two, less one.
+    SHARE_LAST_TURN: Field = field(8, 8);
+    /// Which of them this is.
+    SHARE_TURN: Field = field(16, 8);
+    /// Rounds of sixteen pieces in a turn.
+    TURN_ROUNDS: u32 = 8;
 
     /// A TTS's smaller x in its tile, in subpixels.
     TTS_TX: Field = field(0, 10);

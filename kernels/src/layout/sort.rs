@@ -13,12 +13,10 @@ layout! {
     /// The upper range's width, which may be 0.
     DIGIT_HIGH_BITS: Field = field(24, 8);
 
-    /// Keys that one subgroup sorts in a pass.
-    SORT_CHUNK: u32 = 2048;
     /// The narrowest digit: a row of the table must fill a subgroup.
     SORT_MIN_BITS: u32 = 4;
     /// The widest digit.
     SORT_MAX_BITS: u32 = 10;
-    /// Sorted keys that one subgroup of `segment_ttrk` or `segment_ttck` reads.
-    SLAB_KEYS: u32 = 512;
+    /// The most sorted keys in a *slab*, which one subgroup of `segment_ttrk` or `segment_ttck` reads.
+    MAX_SLAB_KEYS: u32 = 512;
 }

@@ -8,9 +8,9 @@
 // Frees the blocks that each head or node lists, and that block itself once it has been read.
 SKC_KERNEL skc_kernel_paths_reclaim(global uint *bp_ids, global const uint *bp_elems, global uint *counters,
                                     uint bp_mask, global const uint *map, global const uint *handles,
-                                    uint count SKC_PINS) {
+                                    uint count, uint each SKC_PINS) {
     SKC_BEGIN(sg);
-    Objects paths = reserve_ring(sg, bp_elems, counters, map, handles, count, PATH_BLOCKS);
+    Objects paths = reserve_ring(sg, bp_elems, counters, map, handles, count, each, PATH_BLOCKS);
     for (uint path = 0; path < paths.count; path++) {
         uint node = sg_broadcast(sg, paths.head, path), header = PATH_ENTRIES;
         uint first = sg_broadcast(sg, paths.writes, path), blocks = sg_broadcast(sg, paths.blocks, path);

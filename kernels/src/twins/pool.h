@@ -41,5 +41,5 @@ SKC_INLINE uint free_blocks(Subgroup sg, global uint *bp_ids, uint bp_mask, uint
 // A hint that the block with this subblock will be read soon.
 SKC_INLINE void prefetch_block(global const uint *bp_elems, uint id) {
     if (id != NONE)
-        prefetch(bp_elems + get(id, KEY_ID) / BLOCK_SUBBLOCKS * BLOCK_WORDS, (size_t)BLOCK_WORDS);
+        sg_prefetch(bp_elems + get(id, KEY_ID) / BLOCK_SUBBLOCKS * BLOCK_WORDS, BLOCK_WORDS);
 }

@@ -87,7 +87,7 @@ SKC_KERNEL skc_kernel_prefix(global const uint *bp_atomics, global const uint *b
         uint2 key = rks[next_key];
         // At least half of the keys left are TTRKs, so this one is the raster's own.
         uint2 ahead = rks[next_key + min(LOOK_AHEAD, (chain.keys_left - 1) / 2)];
-        prefetch(bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
+        sg_prefetch(bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, SUBBLOCK_WORDS);
         next_key += 1;
         uint id = get(key.lo, KEY_ID), tile = key.hi << shift_of(TTXK_X);
 

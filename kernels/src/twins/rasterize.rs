@@ -17,7 +17,7 @@ use crate::layout::*;
 use clip::{clip_line, is_beyond, is_cut_by, load_clip};
 use cut::{piece_count, piece_of};
 use flatten::{flatten, line_count};
-use pack::{finish_packing, pack, start_packing};
+use pack::{Packer, clear_staged, finish_packing, is_own_turn, pack, start_packing};
 use segments::{load_curves, prefetch_batches};
 
 const BODY: Kernel = kernel!(rasterize, Args, width = 16, group = 16);
@@ -39,30 +39,26 @@ arguments! {
         fills: Input<u32>,
         cmds: Input<u64>,
         count: u32,
+        each: u32,
         staged: Local<u32, 256>,
         tiles: Local<u32, 32>,
     }
 }
 
-/// Runs one command, unless `only` names another type than its batch has.
+/// Packs the pieces of one batch.
 #[inline(always)]
-fn rasterize<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
-    let only = sg.constant();
-    let command = sg.load_uniform(args.cmds, sg.index());
-    let (entry, fill) = (command as u32, ((command >> 32) as u32).wrapping_mul(FILL_WORDS));
+fn rasterize_batch<M: Mode>(sg: Subgroup<M, 16>, args: Args, packer: &mut Packer, entry: u32, fill: u32) {
     let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));
-    if only != NONE && only != tag {
+    if sg.constant() != NONE && sg.constant() != tag {
         return;
     }
-    prefetch_batches(sg, args);
-    let curves = load_curves(sg, args, entry, fill);
+    let curves = load_curves(sg, args, tag, entry, fill);
     let clip = load_clip(sg, args, fill);
     let count =
         if tag == TAG_LINE { sg.splat(1) } else { is_beyond(sg, curves, clip).select(1, line_count(curves)) };
-    let mut packer = start_packing(sg, args, fill);
 
     let lines = expand(sg, sg.lane().lt(SUBBLOCK_WORDS).select(count, 0));
-    let mut edges = [[sg.splat(0); 4]; 3];
+    let (mut edges, mut round) = ([[sg.splat(0); 4]; 3], 0);
     for first_line in (0..lines.total).step_by(16) {
         let line = if tag == TAG_LINE { curves.chord } else { flatten(sg, curves, count, lines, first_line) };
         let parts = if sg.any(is_cut_by(line, clip)) { 3 } else { 1 };
@@ -70,13 +66,44 @@ fn rasterize<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
         for &edge in &edges[..parts] {
             let pieces = expand(sg, piece_count(edge));
             for first_piece in (0..pieces.total).step_by(16) {
-                let piece = piece_of(sg, edge, items(sg, pieces, first_piece));
-                pack(sg, args, &mut packer, piece);
+                if is_own_turn(packer, round) {
+                    let piece = piece_of(sg, edge, items(sg, pieces, first_piece));
+                    pack(sg, args, packer, piece);
+                }
+                round += 1;
             }
         }
         if packer.hopeless {
             break;
         }
     }
-    finish_packing(sg, args, &mut packer);
+}
+
+/// Commands of one fill whose list entries lie in the same `each` words make a run, and share their blocks.
+/// So the blocks that a fill takes do not depend on where its commands lie.
+#[inline(always)]
+fn run_of<M: Mode>(sg: Subgroup<M, 16>, args: Args, command: u32) -> u64 {
+    sg.load_uniform(args.cmds, command) & !u64::from(args.each.wrapping_sub(1))
+}
+
+/// Takes the runs that start in its `each` commands. The kernel's constant may name the only type to draw.
+#[inline(always)]
+fn rasterize<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
+    let mut next = sg.index() * args.each;
+    let end = args.count.min(next + args.each);
+    while (1..end).contains(&next) && run_of(sg, args, next) == run_of(sg, args, next - 1) {
+        next += 1;
+    }
+    clear_staged(sg, args);
+    while next < end {
+        let run = run_of(sg, args, next);
+        let fill = ((run >> 32) as u32).wrapping_mul(FILL_WORDS);
+        let mut packer = start_packing(sg, args, fill);
+        while next < args.count && run_of(sg, args, next) == run {
+            prefetch_batches(sg, args, next);
+            rasterize_batch(sg, args, &mut packer, sg.load_uniform(args.cmds, next) as u32, fill);
+            next += 1;
+        }
+        finish_packing(sg, args, &mut packer);
+    }
 }

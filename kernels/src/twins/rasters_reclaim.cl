@@ -8,9 +8,9 @@
 // Frees the blocks that each head or node lists, and that block itself once it has been read.
 SKC_KERNEL skc_kernel_rasters_reclaim(global uint *bp_ids, global const uint *bp_elems, global uint *counters,
                                       uint bp_mask, global const uint *map, global const uint *handles,
-                                      uint count SKC_PINS) {
+                                      uint count, uint each SKC_PINS) {
     SKC_BEGIN(sg);
-    Objects rasters = reserve_ring(sg, bp_elems, counters, map, handles, count, RASTER_BLOCKS);
+    Objects rasters = reserve_ring(sg, bp_elems, counters, map, handles, count, each, RASTER_BLOCKS);
     for (uint raster = 0; raster < rasters.count; raster++) {
         uint node = sg_broadcast(sg, rasters.head, raster), header = RASTER_HEADER_SLOTS;
         uint first = sg_broadcast(sg, rasters.writes, raster), blocks = sg_broadcast(sg, rasters.blocks, raster);

@@ -1,4 +1,4 @@
-//! What both reclaim kernels share: reserving room in the ring for eight objects' blocks.
+//! What both reclaim kernels share: reserving room in the ring for up to eight objects' blocks.
 
 use skc_sim::{Global, Input, Mode, Subgroup, U32, arguments};
 
@@ -14,6 +14,7 @@ arguments! {
         map: Input<u32>,
         handles: Input<u32>,
         count: u32,
+        each: u32,
     }
 }
 
@@ -29,10 +30,10 @@ pub struct Objects<M: Mode> {
 /// `blocks_word` is where a head says how many blocks its object has.
 #[inline(always)]
 pub fn reserve_ring<M: Mode>(sg: Subgroup<M>, args: Args, blocks_word: u32) -> Objects<M> {
-    let count = args.count.saturating_sub(sg.index() * 8).min(8);
+    let count = args.count.saturating_sub(sg.index() * args.each).min(args.each).min(8);
     let valid = sg.lane().lt(count);
     let own = sg.when(valid);
-    let head = own.load(args.map, own.load_row(args.handles, sg.index() * 8));
+    let head = own.load(args.map, own.load_row(args.handles, sg.index() * args.each));
     for object in 0..count {
         prefetch_block(sg, args.bp_elems, sg.broadcast(head, object));
     }

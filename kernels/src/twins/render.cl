@@ -5,10 +5,25 @@
 #include "tts.h"
 
 #define TILE_PIXELS (TILE_WIDTH * TILE_HEIGHT)
-// Unrolled, these loops' addresses would take more registers than Gen9 has.
-#define EACH_COLUMN _Pragma("unroll 1") for (uint column = 0; column < TILE_WIDTH; column++)
-// In such a loop, the lane's pixel in a local array.
-#define OWN (column * TILE_HEIGHT + sg.lane)
+#define COLUMN_LOOP for (uint column = 0; column < TILE_WIDTH; column++)
+// In such a loop, the lane's pixel in a plane of local memory.
+#define IN_TILE (column * TILE_HEIGHT + sg.lane)
+
+// Where a lane keeps its row of pixels. NVIDIA's GPUs have registers for it. Gen9 has too few, even for
+// the addresses in an unrolled loop.
+#ifdef SKC_PTX
+#define SHELVED private
+#define PLANES(name, count) float name[(count) * PLANE_WORDS]
+#define PLANE_WORDS TILE_WIDTH
+#define OWN column
+#define EACH_COLUMN _Pragma("unroll") COLUMN_LOOP
+#else
+#define SHELVED local
+#define PLANES(name, count) SKC_LOCAL(float, name, (count) * PLANE_WORDS)
+#define PLANE_WORDS TILE_PIXELS
+#define OWN IN_TILE
+#define EACH_COLUMN _Pragma("unroll 1") COLUMN_LOOP
+#endif
 
 typedef struct {
     global const uint *layers;
@@ -81,8 +96,13 @@ SKC_KERNEL skc_kernel_render(global const uint *layers, global const uint *group
                              uint run SKC_PINS) {
     SKC_BEGIN(sg);
     SKC_LOCAL(int, edges, TILE_PIXELS);
-    SKC_LOCAL(float, planes, SHELF_PLANES * TILE_PIXELS);
-    Shelf shelf = shelf_in(planes);
+    PLANES(cover, 1);
+    PLANES(accumulator, 1);
+    PLANES(mask, 1);
+    PLANES(painted, 4);
+    PLANES(shades, 4);
+    PLANES(saved, 4 * NEAR_LEVELS);
+    Shelf shelf = {cover, accumulator, mask, painted, shades, saved};
     Args args = {layers,       groups, commands, ttcks,  tile_starts, pages, bp_elems, stack,
                  stack_levels, pixels, width,    height, first_row,   edges};
     uint first = sg.index * run;

@@ -4,11 +4,11 @@
 #include "skc/layout.h"
 
 // Covers one slab of a page. Tiles without keys keep the NONE that the host put there.
-SKC_KERNEL skc_kernel_segment_ttck(global const uint2 *ttcks, uint count, global uint *tile_starts,
+SKC_KERNEL skc_kernel_segment_ttck(global const uint2 *ttcks, uint count, uint slab, global uint *tile_starts,
                                    uint columns, uint first_word, uint first_key SKC_PINS) {
     SKC_BEGIN(sg);
-    uint start = sg.index * SLAB_KEYS;
-    uint end = min(count, start + SLAB_KEYS);
+    uint start = sg.index * slab;
+    uint end = min(count, start + slab);
     for (uint first = start; first < end; first += 8) {
         uint index = sg.lane + first;
         bool valid = index < end, has_previous = valid && index > 0;

@@ -10,6 +10,7 @@ arguments! {
     struct Args {
         ttcks: Input<u64>,
         count: u32,
+        slab: u32,
         tile_starts: Global<u32>,
         columns: u32,
         first_word: u32,
@@ -20,8 +21,8 @@ arguments! {
 /// Covers one slab of a page. Tiles without keys keep the `NONE` that the host put there.
 #[inline(always)]
 fn segment_ttck<M: Mode>(sg: Subgroup<M>, args: Args) {
-    let start = sg.index() * SLAB_KEYS;
-    let end = args.count.min(start + SLAB_KEYS);
+    let start = sg.index() * args.slab;
+    let end = args.count.min(start + args.slab);
     for first in (start..end).step_by(8) {
         let index = sg.lane() + first;
         let (valid, has_previous) = (index.lt(end), index.lt(end) & index.gt(0));

@@ -15,10 +15,11 @@ SKC_INLINE uint raster_of(uint2 key) {
 }
 
 // Adds one slab's share to the meta table, which starts as zeros.
-SKC_KERNEL skc_kernel_segment_ttrk(global const uint2 *ttrks, uint count, global uint *metas SKC_PINS) {
+SKC_KERNEL skc_kernel_segment_ttrk(global const uint2 *ttrks, uint count, uint slab,
+                                   global uint *metas SKC_PINS) {
     SKC_BEGIN(sg);
-    uint start = sg.index * SLAB_KEYS;
-    uint end = min(count, start + SLAB_KEYS);
+    uint start = sg.index * slab;
+    uint end = min(count, start + slab);
     uint carried = 0;
     for (uint first = start; first < end; first += 8) {
         uint index = sg.lane + first;

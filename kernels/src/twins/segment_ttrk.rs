@@ -12,6 +12,7 @@ arguments! {
     struct Args {
         ttrks: Input<u64>,
         count: u32,
+        slab: u32,
         metas: Global<u32>,
     }
 }
@@ -29,8 +30,8 @@ fn raster_of<M: Mode>(key: U64<M>) -> U32<M> {
 /// Adds one slab's share to the meta table, which starts as zeros.
 #[inline(always)]
 fn segment_ttrk<M: Mode>(sg: Subgroup<M>, args: Args) {
-    let start = sg.index() * SLAB_KEYS;
-    let end = args.count.min(start + SLAB_KEYS);
+    let start = sg.index() * args.slab;
+    let end = args.count.min(start + args.slab);
     let mut carried = 0;
     for first in (start..end).step_by(8) {
         let index = sg.lane() + first;

@@ -18,18 +18,26 @@ SKC_INLINE uint digit_of(uint2 key, uint ranges) {
            range_of(key, get(ranges, DIGIT_HIGH_SHIFT), get(ranges, DIGIT_HIGH_BITS)) << low_bits;
 }
 
-SKC_INLINE uint chunks_of(uint count) { return (count + SORT_CHUNK - 1) / SORT_CHUNK; }
+// A GPU waits long for each load, unless it has asked for the later ones already.
+#define SCAN_AHEAD 32
+
+// A hint that these words will be read soon.
+SKC_INLINE void fetch_words(Subgroup sg, global const uint *words, uint count) {
+    for (uint word = 8 * sg.lane; word < min(count, 4096u); word += 8 * 16)
+        sg_prefetch(words + word, 8);
+}
 
 // Counts each digit in one chunk.
-SKC_KERNEL skc_kernel_sort_count(global const uint2 *keys, uint count, uint ranges, uint bits,
+SKC_KERNEL skc_kernel_sort_count(global const uint2 *keys, uint count, uint chunk, uint ranges, uint bits,
                                  global uint *table SKC_PINS) {
     SKC_BEGIN(sg);
     SKC_LOCAL(uint, counts, MAX_DIGITS);
-    uint digits = 1 << min(bits, SORT_MAX_BITS), start = sg.index * SORT_CHUNK;
+    uint digits = 1 << min(bits, SORT_MAX_BITS), start = sg.index * chunk;
+    fetch_words(sg, (global const uint *)(keys + start), 2 * min(chunk, sub_sat(count, start)));
     for (uint digit = 0; digit < digits; digit += 16)
         counts[digit + sg.lane] = 0;
     sg_barrier(sg);
-    for (uint first = start; first < min(count, start + SORT_CHUNK); first += 16)
+    for (uint first = start; first < min(count, start + chunk); first += 16)
         if (sg.lane + first < count)
             atomic_add(counts + digit_of(keys[first + sg.lane], ranges), 1);
     sg_barrier(sg);
@@ -38,34 +46,44 @@ SKC_KERNEL skc_kernel_sort_count(global const uint2 *keys, uint count, uint rang
 }
 
 // For one digit in each lane, replaces each chunk's count by the sum of those before it.
-SKC_KERNEL skc_kernel_sort_scan(global uint *table, uint count, uint bits SKC_PINS) {
+SKC_KERNEL skc_kernel_sort_scan(global uint *table, uint chunks, uint bits SKC_PINS) {
     SKC_BEGIN(sg);
-    uint digits = 1 << min(bits, SORT_MAX_BITS), chunks = chunks_of(count);
-    uint sum = 0;
-    for (uint chunk = 0; chunk < chunks; chunk++) {
-        uint in_chunk = table[chunk * digits + sg.index * 16 + sg.lane];
-        table[chunk * digits + sg.index * 16 + sg.lane] = sum;
-        sum += in_chunk;
+    uint digits = 1 << min(bits, SORT_MAX_BITS), sum = 0;
+    global uint *column = table + sg.index * 16 + sg.lane;
+    for (uint first = 0; first < chunks; first += SCAN_AHEAD) {
+        uint counts[SCAN_AHEAD];
+#pragma unroll
+        for (uint at = 0; at < SCAN_AHEAD; at++)
+            counts[at] = first + at < chunks ? column[(first + at) * digits] : 0;
+#pragma unroll
+        for (uint at = 0; at < SCAN_AHEAD; at++) {
+            if (first + at < chunks)
+                column[(first + at) * digits] = sum;
+            sum += counts[at];
+        }
     }
-    table[chunks * digits + sg.index * 16 + sg.lane] = sum;
+    column[chunks * digits] = sum;
 }
 
 // Moves one chunk's keys to their places.
-SKC_KERNEL skc_kernel_sort_scatter(global const uint2 *keys, uint count, uint ranges, uint bits,
+SKC_KERNEL skc_kernel_sort_scatter(global const uint2 *keys, uint count, uint chunk, uint ranges, uint bits,
                                    global const uint *table, global uint2 *sorted SKC_PINS) {
     SKC_BEGIN(sg);
     SKC_LOCAL(uint, places, MAX_DIGITS);
     // In place of the port's shuffles, which cost two barriers each where subgroups are emulated.
     SKC_LOCAL(uint, seen, 16);
-    uint digits = 1 << min(bits, SORT_MAX_BITS), start = sg.index * SORT_CHUNK;
-    uint smaller = 0;
+    uint digits = 1 << min(bits, SORT_MAX_BITS), start = sg.index * chunk;
+    uint chunks = (count + chunk - 1) / max(chunk, 1u), smaller = 0;
+    fetch_words(sg, table + chunks * digits, digits);
+    fetch_words(sg, table + sg.index * digits, digits);
+    fetch_words(sg, (global const uint *)(keys + start), 2 * min(chunk, sub_sat(count, start)));
     for (uint digit = 0; digit < digits; digit += 16) {
-        uint total = table[chunks_of(count) * digits + digit + sg.lane];
+        uint total = table[chunks * digits + digit + sg.lane];
         uint up_to = sg_scan_inclusive_add(sg, total) + smaller;
         places[digit + sg.lane] = up_to - total + table[sg.index * digits + digit + sg.lane];
         smaller = sg_broadcast(sg, up_to, 15);
     }
-    for (uint first = start; first < min(count, start + SORT_CHUNK); first += 16) {
+    for (uint first = start; first < min(count, start + chunk); first += 16) {
         bool valid = sg.lane + first < count;
         uint2 key = valid ? keys[first + sg.lane] : 0;
         uint digit = valid ? digit_of(key, ranges) : NONE;

@@ -30,6 +30,7 @@ arguments! {
     struct CountArgs {
         keys: Input<u64>,
         count: u32,
+        chunk: u32,
         ranges: u32,
         bits: u32,
         table: Global<u32>,
@@ -40,12 +41,12 @@ arguments! {
 /// Counts each digit in one chunk.
 #[inline(always)]
 fn sort_count<M: Mode>(sg: Subgroup<M, 16>, args: CountArgs) {
-    let (digits, start) = (1 << args.bits.min(SORT_MAX_BITS), sg.index() * SORT_CHUNK);
+    let (digits, start) = (1 << args.bits.min(SORT_MAX_BITS), sg.index() * args.chunk);
     for digit in (0..digits).step_by(16) {
         sg.store_row(args.counts, digit, 0);
     }
     sg.barrier();
-    for first in (start..args.count.min(start + SORT_CHUNK)).step_by(16) {
+    for first in (start..args.count.min(start + args.chunk)).step_by(16) {
         let keyed = sg.when((sg.lane() + first).lt(args.count));
         keyed.atomic_add(args.counts, digit_of(keyed.load_row(args.keys, first), args.ranges), 1);
     }
@@ -58,7 +59,7 @@ fn sort_count<M: Mode>(sg: Subgroup<M, 16>, args: CountArgs) {
 arguments! {
     struct ScanArgs {
         table: Global<u32>,
-        count: u32,
+        chunks: u32,
         bits: u32,
     }
 }
@@ -66,7 +67,7 @@ arguments! {
 /// For one digit in each lane, replaces each chunk's count by the sum of those before it.
 #[inline(always)]
 fn sort_scan<M: Mode>(sg: Subgroup<M, 16>, args: ScanArgs) {
-    let (digits, chunks) = (1 << args.bits.min(SORT_MAX_BITS), args.count.div_ceil(SORT_CHUNK));
+    let (digits, chunks) = (1 << args.bits.min(SORT_MAX_BITS), args.chunks);
     let mut sum = sg.splat(0);
     for chunk in 0..chunks {
         let count = sg.load_row(args.table, chunk * digits + sg.index() * 16);
@@ -80,6 +81,7 @@ arguments! {
     struct ScatterArgs {
         keys: Input<u64>,
         count: u32,
+        chunk: u32,
         ranges: u32,
         bits: u32,
         table: Input<u32>,
@@ -91,10 +93,10 @@ arguments! {
 /// Moves one chunk's keys to their places.
 #[inline(always)]
 fn sort_scatter<M: Mode>(sg: Subgroup<M, 16>, args: ScatterArgs) {
-    let (digits, start) = (1 << args.bits.min(SORT_MAX_BITS), sg.index() * SORT_CHUNK);
-    let mut smaller = 0;
+    let (digits, start) = (1 << args.bits.min(SORT_MAX_BITS), sg.index() * args.chunk);
+    let (chunks, mut smaller) = (args.count.div_ceil(args.chunk.max(1)), 0);
     for digit in (0..digits).step_by(16) {
-        let total = sg.load_row(args.table, args.count.div_ceil(SORT_CHUNK) * digits + digit);
+        let total = sg.load_row(args.table, chunks * digits + digit);
         let up_to = sg.scan_inclusive_add(total) + smaller;
         sg.store_row(
             args.places,
@@ -103,7 +105,7 @@ fn sort_scatter<M: Mode>(sg: Subgroup<M, 16>, args: ScatterArgs) {
         );
         smaller = sg.broadcast(up_to, 15);
     }
-    for first in (start..args.count.min(start + SORT_CHUNK)).step_by(16) {
+    for first in (start..args.count.min(start + args.chunk)).step_by(16) {
         let valid = (sg.lane() + first).lt(args.count);
         let keyed = sg.when(valid);
         let key = keyed.load_row(args.keys, first);

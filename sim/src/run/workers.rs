@@ -1,10 +1,12 @@
 //! The host threads of fast mode.
 #![allow(unsafe_code, reason = "a launch's buffers are lent to other threads")]
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -19,15 +21,24 @@ const STAY_AWAKE: Duration = Duration::from_micros(300);
 /// Each claim takes this share of what is left for a thread, so that claims shrink towards the end.
 const SHARE: u32 = 8;
 
+/// Words that one thread copies at a time.
+const COPY_WORDS: usize = 1 << 16;
+
+type Outcome = Result<(), Box<Finding>>;
+type Work<'a> = dyn Fn(Range<u32>) -> Outcome + 'a;
+
 struct Job {
-    launch: Launch,
+    work: *const Work<'static>,
+    total: u32,
     threads: u32,
     claimed: CachePadded<AtomicU32>,
     finished: CachePadded<AtomicU32>,
     fault: OnceLock<Box<Finding>>,
+    /// One of the machine's own. It waits until no thread has the buffers any more.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-// SAFETY: a job's pointers are used only for claimed work-groups, and `Workers::run` does not return
+// SAFETY: a job's pointers are used only for claimed units, and `Workers::share` does not return
 // until all of those have finished.
 unsafe impl Send for Job {}
 // SAFETY: as above.
@@ -35,7 +46,7 @@ unsafe impl Sync for Job {}
 
 impl Job {
     fn claim(&self) -> Option<Range<u32>> {
-        let total = self.launch.grid.group_count();
+        let total = self.total;
         let end = |start: u32| start + (total - start).div_ceil(SHARE * self.threads);
         let more = |start| (start < total).then(|| end(start));
         self.claimed
@@ -45,22 +56,17 @@ impl Job {
     }
 
     fn help(&self) {
-        while let Some(groups) = self.claim() {
-            let count = groups.len() as u32;
-            if self.fault.get().is_none()
-                && let Err(fault) = self.run(groups)
-            {
-                self.fault.get_or_init(|| fault);
+        while let Some(units) = self.claim() {
+            // SAFETY: these units have not finished, so the work is still borrowed.
+            let (count, work) = (units.len() as u32, unsafe { &*self.work });
+            if self.fault.get().is_none() {
+                match panic::catch_unwind(AssertUnwindSafe(|| work(units))) {
+                    Ok(Ok(())) => {}
+                    Ok(Err(fault)) => _ = self.fault.set(fault),
+                    Err(panic) => *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic),
+                }
             }
             self.finished.fetch_add(count, Ordering::Release);
-        }
-    }
-
-    fn run(&self, groups: Range<u32>) -> Result<(), Box<Finding>> {
-        if self.launch.needs_turns() {
-            interleaved::run(&self.launch, None, &RefCell::new(Scheduler::new(Schedule::InOrder)), groups)
-        } else {
-            straight::run(&self.launch, None, groups)
         }
     }
 }
@@ -86,16 +92,36 @@ impl Workers {
         Self { helpers: (1..threads).map_while(start).collect() }
     }
 
-    pub fn run(&self, launch: Launch) -> Result<(), Box<Finding>> {
-        let total = launch.grid.group_count();
+    pub fn run(&self, launch: &Launch) -> Outcome {
+        self.share(launch.grid.group_count(), &|groups| match launch.needs_turns() {
+            true => interleaved::run(launch, None, &RefCell::new(Scheduler::new(Schedule::InOrder)), groups),
+            false => straight::run(launch, None, groups),
+        })
+    }
+
+    pub fn copy(&self, from: &[u32], to: &mut [u32]) {
+        let parts = Vec::from_iter(to.chunks_mut(COPY_WORDS).zip(from.chunks(COPY_WORDS)).map(Mutex::new));
+        let _ = self.share(parts.len() as u32, &|units| {
+            for part in &parts[units.start as usize..units.end as usize] {
+                let (to, from) = &mut *part.lock().unwrap_or_else(PoisonError::into_inner);
+                to.copy_from_slice(from);
+            }
+            Ok(())
+        });
+    }
+
+    fn share(&self, total: u32, work: &Work) -> Outcome {
         let job = Arc::new(Job {
-            launch,
+            // SAFETY: only the lifetime changes, and the job is over before this returns.
+            work: unsafe { std::mem::transmute::<*const Work, *const Work<'static>>(work) },
+            total,
             threads: self.helpers.len() as u32 + 1,
             claimed: CachePadded::default(),
             finished: CachePadded::default(),
             fault: OnceLock::new(),
+            panic: Mutex::default(),
         });
-        for helper in self.helpers.iter().take(total as usize - 1) {
+        for helper in self.helpers.iter().take(total.saturating_sub(1) as usize) {
             // A helper that is gone leaves its share to the others.
             let _ = helper.send(job.clone());
         }
@@ -103,6 +129,9 @@ impl Workers {
         let backoff = Backoff::new();
         while job.finished.load(Ordering::Acquire) < total {
             backoff.snooze();
+        }
+        if let Some(panic) = job.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            panic::resume_unwind(panic);
         }
         job.fault.get().cloned().map_or(Ok(()), Err)
     }

@@ -8,6 +8,7 @@
 
 typedef struct {
     uint raster;
+    uint share;
     // The tile of the last piece, and the pieces in its open subblock.
     uint tile;
     uint filled;
@@ -18,12 +19,21 @@ typedef struct {
     bool hopeless;
 } Packer;
 
-SKC_INLINE Packer start_packing(Subgroup sg, Args args, uint fill) {
+// Once is enough: each flush clears what it wrote.
+SKC_INLINE void clear_staged(Subgroup sg, Args args) {
     for (uint word = 0; word < STAGED_SUBBLOCKS * SUBBLOCK_WORDS; word += 16)
         args.staged[word + sg.lane] = NONE;
     sg_barrier(sg);
-    Packer packer = {args.fills[fill + FILL_RASTER], NONE, 0, 0, 0, false};
+}
+
+SKC_INLINE Packer start_packing(Args args, uint fill) {
+    Packer packer = {args.fills[fill + FILL_RASTER], args.fills[fill + FILL_SHARE], NONE, 0, 0, 0, false};
     return packer;
+}
+
+// Whether a round of a batch's pieces is this fill's to pack.
+SKC_INLINE bool is_own_turn(Packer *packer, uint round) {
+    return (round / TURN_ROUNDS & get(packer->share, SHARE_LAST_TURN)) == get(packer->share, SHARE_TURN);
 }
 
 // Writes the older staged blocks and `count` keys. After an overflow it only counts what is needed.
@@ -42,8 +52,10 @@ SKC_INLINE void flush(Subgroup sg, Args args, Packer *packer, uint count) {
             own_id = sg.lane >= block * BLOCK_SUBBLOCKS ? id : own_id;
         }
         if (sg.lane < count) {
-            uint low = (sg.lane % 8 + own_id) | put(packer->raster >> bits_of(TTRK_RASTER_LOW), TTRK_RASTER_HIGH);
-            uint high = args.tiles[first + sg.lane] | put(packer->raster, TTRK_RASTER_LOW);
+            uint tile = args.tiles[first + sg.lane];
+            uint raster = (get(tile, TTRK_Y) >> get(packer->share, SHARE_BAND_SHIFT)) + packer->raster;
+            uint low = (sg.lane % 8 + own_id) | put(raster >> bits_of(TTRK_RASTER_LOW), TTRK_RASTER_HIGH);
+            uint high = tile | put(raster, TTRK_RASTER_LOW);
             args.ttrks[first_key + sg.lane] = (uint2)(low, high);
         }
     }

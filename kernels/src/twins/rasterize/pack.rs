@@ -17,6 +17,7 @@ const BLOCK_ROWS: usize = BLOCK_WORDS as usize / 16;
 
 pub struct Packer {
     raster: u32,
+    share: u32,
     /// The tile of the last piece, and the pieces in its open subblock.
     tile: u32,
     filled: u32,
@@ -27,12 +28,24 @@ pub struct Packer {
     pub hopeless: bool,
 }
 
+/// Once is enough: each flush clears what it wrote.
 #[inline(always)]
-pub fn start_packing<M: Mode>(sg: Subgroup<M, 16>, args: Args, fill: u32) -> Packer {
+pub fn clear_staged<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
     sg.store_rows(args.staged, 0, [sg.splat(NONE); 4 * BLOCK_ROWS]);
     sg.barrier();
+}
+
+#[inline(always)]
+pub fn start_packing<M: Mode>(sg: Subgroup<M, 16>, args: Args, fill: u32) -> Packer {
     let raster = sg.load_uniform(args.fills, fill + FILL_RASTER);
-    Packer { raster, tile: NONE, filled: 0, opened: 0, flushed: 0, hopeless: false }
+    let share = sg.load_uniform(args.fills, fill + FILL_SHARE);
+    Packer { raster, share, tile: NONE, filled: 0, opened: 0, flushed: 0, hopeless: false }
+}
+
+/// Whether a round of a batch's pieces is this fill's to pack.
+#[inline(always)]
+pub fn is_own_turn(packer: &Packer, round: u32) -> bool {
+    (round / TURN_ROUNDS) & SHARE_LAST_TURN.get(packer.share) == SHARE_TURN.get(packer.share)
 }
 
 /// Writes the older staged blocks and `count` keys. After an overflow it only counts what is needed.
@@ -54,8 +67,10 @@ fn flush<M: Mode>(sg: Subgroup<M, 16>, args: Args, packer: &mut Packer, count: u
             own_id = sg.lane().ge(block * BLOCK_SUBBLOCKS).select(id, own_id);
         }
         let keyed = sg.when(sg.lane().lt(count));
-        let low = ((sg.lane() & 7) + own_id) | TTRK_RASTER_HIGH.put(packer.raster >> TTRK_RASTER_LOW.bits);
-        let high = keyed.load_row(args.tiles, first) | TTRK_RASTER_LOW.put(packer.raster);
+        let tile = keyed.load_row(args.tiles, first);
+        let raster = (TTRK_Y.get(tile) >> SHARE_BAND_SHIFT.get(packer.share)) + packer.raster;
+        let low = ((sg.lane() & 7) + own_id) | TTRK_RASTER_HIGH.put(raster >> TTRK_RASTER_LOW.bits);
+        let high = tile | TTRK_RASTER_LOW.put(raster);
         keyed.store_row(args.ttrks, first_key, U64::join(low, high));
     }
     sg.store_rows(args.staged, first * SUBBLOCK_WORDS, [sg.splat(NONE); 2 * BLOCK_ROWS]);

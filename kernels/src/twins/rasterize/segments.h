@@ -48,8 +48,7 @@ SKC_INLINE float3 weighted(float3 point) { return (float3)(point.x * point.z, po
 
 SKC_INLINE float3 two_thirds_towards(float3 a, float3 b) { return a + (b - a) * 0.6666667f; }
 
-SKC_INLINE Curves load_curves(Subgroup sg, Args args, uint entry, uint fill) {
-    uint tag = get(args.bp_elems[entry], ENTRY_TAG);
+SKC_INLINE Curves load_curves(Subgroup sg, Args args, uint tag, uint entry, uint fill) {
     bool is_quad = tag == TAG_QUAD || tag == TAG_RAT_QUAD;
     float8 transform = as_float8(vload8(0, args.fills + fill + FILL_TRANSFORM));
     Cursor cursor = {entry, 0, false};
@@ -72,9 +71,9 @@ SKC_INLINE Curves load_curves(Subgroup sg, Args args, uint entry, uint fill) {
 }
 
 // Fetches one later command's list entry, and a sooner one's segments.
-SKC_INLINE void prefetch_batches(Subgroup sg, Args args) {
-    if (sg.index + 2 < args.count) {
-        prefetch(args.bp_elems + args.cmds[sg.index + 2].lo, (size_t)1);
-        prefetch_block(args.bp_elems, get(args.bp_elems[args.cmds[sg.index + 1].lo], ENTRY_ID));
+SKC_INLINE void prefetch_batches(Args args, uint command) {
+    if (command + 2 < args.count) {
+        sg_prefetch(args.bp_elems + args.cmds[command + 2].lo, 1);
+        prefetch_block(args.bp_elems, get(args.bp_elems[args.cmds[command + 1].lo], ENTRY_ID));
     }
 }

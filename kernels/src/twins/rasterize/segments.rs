@@ -81,8 +81,7 @@ fn two_thirds_towards<M: Mode>(a: Control<M>, b: Control<M>) -> Control<M> {
 }
 
 #[inline(always)]
-pub fn load_curves<M: Mode>(sg: Subgroup<M, 16>, args: Args, entry: u32, fill: u32) -> Curves<M> {
-    let tag = ENTRY_TAG.get(sg.load_uniform(args.bp_elems, entry));
+pub fn load_curves<M: Mode>(sg: Subgroup<M, 16>, args: Args, tag: u32, entry: u32, fill: u32) -> Curves<M> {
     let is_quad = tag == TAG_QUAD || tag == TAG_RAT_QUAD;
     let transform = load_words(sg, args.fills.cast(), fill + FILL_TRANSFORM);
     let cursor = &mut Cursor { entry, id: 0, in_block: false };
@@ -108,11 +107,10 @@ pub fn load_curves<M: Mode>(sg: Subgroup<M, 16>, args: Args, entry: u32, fill: u
 
 /// Fetches one later command's list entry, and a sooner one's segments.
 #[inline(always)]
-pub fn prefetch_batches<M: Mode>(sg: Subgroup<M, 16>, args: Args) {
-    if sg.index() + 2 < args.count {
-        sg.prefetch(args.bp_elems, sg.load_uniform(args.cmds, sg.index() + 2) as u32);
-        let id =
-            ENTRY_ID.get(sg.load_uniform(args.bp_elems, sg.load_uniform(args.cmds, sg.index() + 1) as u32));
+pub fn prefetch_batches<M: Mode>(sg: Subgroup<M, 16>, args: Args, command: u32) {
+    if command + 2 < args.count {
+        sg.prefetch(args.bp_elems, sg.load_uniform(args.cmds, command + 2) as u32);
+        let id = ENTRY_ID.get(sg.load_uniform(args.bp_elems, sg.load_uniform(args.cmds, command + 1) as u32));
         prefetch_block(sg, args.bp_elems, id);
     }
 }

@@ -35,7 +35,7 @@ SKC_INLINE uint next_layer(Args args, Keys *keys) {
             uint2 key = args.ttcks[keys->next];
             if (get(key.hi ^ keys->tile, TTCK_TILE) == 0) {
                 uint2 ahead = args.ttcks[min(keys->next + LOOK_AHEAD, keys->end - 1)];
-                prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, (size_t)SUBBLOCK_WORDS);
+                sg_prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, SUBBLOCK_WORDS);
                 keys->low = key.lo;
                 uint layer = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
                 return (keys->pages - 1) * PAGE_LAYERS + layer;
@@ -66,7 +66,7 @@ SKC_INLINE Area gather_area(Subgroup sg, Args args, Keys *keys, uint *layer) {
     Area area = {0, false};
     uint own = *layer;
     if (!keys->edges_are_clear)
-        EACH_COLUMN args.edges[OWN] = 0;
+        EACH_COLUMN args.edges[IN_TILE] = 0;
     sg_barrier(sg);
     while (*layer == own) {
         uint id = get(keys->low, KEY_ID);

@@ -13,7 +13,7 @@ SKC_INLINE void take_cover(Subgroup sg, Args args, Painter *painter, Shelf shelf
     int sum = area.entering;
     EACH_COLUMN {
         if (area.has_edges)
-            sum += args.edges[OWN];
+            sum += args.edges[IN_TILE];
         shelf.cover[OWN] = cover_of(sum, even_odd);
     }
     painter->is_flat &= !area.has_edges;

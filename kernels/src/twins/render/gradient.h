@@ -48,7 +48,7 @@ SKC_INLINE float4 look_up(Args args, float place, uint ramp, uint intervals, flo
 SKC_INLINE void shade_gradient(Subgroup sg, Args args, Painter *painter, Shelf shelf, bool is_radial, uint operands) {
     uint4 common = vload4(0, args.commands + operands);
     uint spread = common.x, ramp = common.y, intervals = common.z;
-    EACH_COLUMN {
+    _Pragma("unroll 1") COLUMN_LOOP {
         float x = (painter->left + column) + 0.5f, y = (sg.lane + painter->top) + 0.5f;
         float place = is_radial ? place_radially(args, x, y, spread, operands + 4) : place_linearly(args, x, y, spread, operands + 4);
         set_color(shelf.shades, OWN, look_up(args, place, ramp, intervals, as_float(common.w)));

@@ -15,33 +15,25 @@ typedef struct {
     uint top;
 } Painter;
 
-// What differs from pixel to pixel: far more than Gen9's registers hold. A plane has a word for each
-// pixel, and a colour takes four planes. No lane touches another's words.
+// What differs from pixel to pixel. A plane has a word for each pixel, and a colour takes four planes.
+// No lane touches another's words.
 typedef struct {
-    local float *cover;
-    local float *accumulator;
-    local float *mask;
-    local float *pixels;
+    SHELVED float *cover;
+    SHELVED float *accumulator;
+    SHELVED float *mask;
+    SHELVED float *pixels;
     // The paint, if it is shaded.
-    local float *shades;
-    local float *saved;
+    SHELVED float *shades;
+    SHELVED float *saved;
 } Shelf;
 
-#define SHELF_PLANES (11 + 4 * NEAR_LEVELS)
-
-SKC_INLINE Shelf shelf_in(local float *planes) {
-    Shelf shelf = {planes, planes + TILE_PIXELS, planes + 2 * TILE_PIXELS, planes + 3 * TILE_PIXELS,
-                   planes + 7 * TILE_PIXELS, planes + 11 * TILE_PIXELS};
-    return shelf;
+SKC_INLINE float4 color_at(SHELVED float *planes, uint at) {
+    return (float4)(planes[at], planes[at + PLANE_WORDS], planes[at + 2 * PLANE_WORDS], planes[at + 3 * PLANE_WORDS]);
 }
 
-SKC_INLINE float4 color_at(local float *planes, uint at) {
-    return (float4)(planes[at], planes[at + TILE_PIXELS], planes[at + 2 * TILE_PIXELS], planes[at + 3 * TILE_PIXELS]);
-}
-
-SKC_INLINE void set_color(local float *planes, uint at, float4 color) {
-    planes[at] = color.x, planes[at + TILE_PIXELS] = color.y;
-    planes[at + 2 * TILE_PIXELS] = color.z, planes[at + 3 * TILE_PIXELS] = color.w;
+SKC_INLINE void set_color(SHELVED float *planes, uint at, float4 color) {
+    planes[at] = color.x, planes[at + PLANE_WORDS] = color.y;
+    planes[at + 2 * PLANE_WORDS] = color.z, planes[at + 3 * PLANE_WORDS] = color.w;
 }
 
 SKC_INLINE void start_painting(Subgroup sg, Painter *painter, Shelf shelf, uint left, uint top) {

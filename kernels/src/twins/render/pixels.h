@@ -20,7 +20,7 @@ SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter, Shelf she
     EACH_COLUMN {
         if (column == 0 || !painter->is_flat)
             rgba = to_rgba(color_at(shelf.pixels, OWN));
-        done[OWN] = rgba;
+        done[IN_TILE] = rgba;
     }
     global uint *first = args.pixels + ((y - args.first_row) * args.width + left);
     if (left + TILE_WIDTH <= args.width) {
@@ -28,6 +28,6 @@ SKC_INLINE void store_pixels(Subgroup sg, Args args, Painter *painter, Shelf she
         vstore8((uint8)(own[0], own[TILE_HEIGHT], own[2 * TILE_HEIGHT], own[3 * TILE_HEIGHT], own[4 * TILE_HEIGHT],
                         own[5 * TILE_HEIGHT], own[6 * TILE_HEIGHT], own[7 * TILE_HEIGHT]), 0, first);
     } else {
-        EACH_COLUMN if (left + column < args.width) first[column] = done[OWN];
+        EACH_COLUMN if (left + column < args.width) first[column] = done[IN_TILE];
     }
 }

@@ -112,6 +112,11 @@ impl Blocks {
         all.filter(|(state, _)| **state == State::Taken).take(self.taken).map(|(_, history)| history.taker)
     }
 
+    #[inline(always)]
+    pub fn is_freed(&self, block: u32) -> bool {
+        self.states.get(block as usize) == Some(&State::Freed)
+    }
+
     /// Checks one lane's access to a block. Words after the last whole block are nobody's.
     #[inline]
     pub fn access(

@@ -17,6 +17,9 @@ pub struct PoolChecker {
     ring: Ring,
     /// The host or a plain store has set the counters.
     stale: bool,
+    /// The launch's parameters that name the blocks, and the ring.
+    on_blocks: u64,
+    on_ring: u64,
 }
 
 impl PoolChecker {
@@ -25,6 +28,8 @@ impl PoolChecker {
             blocks: Blocks::new(pool, block_buffer_words / pool.block_words as usize),
             ring: Ring::default(),
             stale: true,
+            on_blocks: 0,
+            on_ring: 0,
         }
     }
 
@@ -77,7 +82,19 @@ impl PoolChecker {
         leaks
     }
 
-    #[inline]
+    /// The commonest access of all, which needs only a glance: a load from one block that is not freed.
+    #[inline(always)]
+    fn is_plain_load(&self, at: &At, access: &Access) -> bool {
+        let (AccessKind::Load, Indices::Row(_) | Indices::Uniform(_)) = (access.kind, access.indices) else {
+            return false;
+        };
+        let first = access.bytes(at.active.trailing_zeros() as usize).start as u32;
+        let (end, block_bytes) =
+            (access.bytes(at.active.ilog2() as usize).end as u32, 4 * self.blocks.pool.block_words);
+        end - first <= block_bytes - first % block_bytes && !self.blocks.is_freed(first / block_bytes)
+    }
+
+    #[inline(never)]
     fn block_access(&mut self, at: &At, access: &Access, findings: &mut Findings) {
         let Pool { block_words, owner, .. } = self.blocks.pool;
         let (block_bytes, writes) = (block_words * 4, !matches!(access.kind, AccessKind::Load));
@@ -109,6 +126,7 @@ impl PoolChecker {
         }
     }
 
+    #[inline(never)]
     fn ring_access(&mut self, at: &At, access: &Access, findings: &mut Findings) {
         let lanes = if let Indices::Uniform(_) = access.indices {
             1 << at.active.trailing_zeros()
@@ -126,6 +144,7 @@ impl PoolChecker {
         }
     }
 
+    #[inline(never)]
     fn counter_access(&mut self, at: &At, access: &Access, findings: &mut Findings) {
         let [takes, frees] = self.blocks.pool.counter_words().map(|word| word as usize);
         for lane in lanes_of(at.active) {
@@ -185,6 +204,9 @@ impl Observer for PoolChecker {
     fn begin(&mut self, launch: LaunchView) -> Watch {
         let parameters =
             launch.select(|parameter| launch.buffer(parameter).is_some_and(|buffer| self.uses(buffer)));
+        let naming = |buffer| parameters & launch.select(|parameter| launch.buffer(parameter) == buffer);
+        (self.on_blocks, self.on_ring) =
+            (naming(Some(self.blocks.pool.blocks)), naming(self.blocks.pool.ring()));
         if parameters != 0 {
             self.blocks.begin(launch.kernel().name, *launch.grid());
             self.ring.begin();
@@ -196,7 +218,7 @@ impl Observer for PoolChecker {
         let (pool, width) = (&self.blocks.pool, at.launch.kernel().width);
         let block_of = |row, lane| access.row(row, width).bytes(lane).start as u32 / (4 * pool.block_words);
         // Rows within one block need only one look.
-        let is_one_block = at.launch.buffer(access.parameter) == Some(pool.blocks)
+        let is_one_block = self.on_blocks >> access.parameter & 1 != 0
             && block_of(0, 0) == block_of(rows - 1, width as usize - 1);
         for row in 0..if is_one_block { 1 } else { rows } {
             self.observe(at, &Event::Access(access.row(row, width)), findings);
@@ -205,10 +227,11 @@ impl Observer for PoolChecker {
 
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings) {
         let Event::Access(access) = event else { return };
-        let (buffer, pool) = (at.launch.buffer(access.parameter), &self.blocks.pool);
-        if buffer == Some(pool.blocks) {
-            self.block_access(at, access, findings);
-        } else if buffer == pool.ring() {
+        if self.on_blocks >> access.parameter & 1 != 0 {
+            if at.active != 0 && !self.is_plain_load(at, access) {
+                self.block_access(at, access, findings);
+            }
+        } else if self.on_ring >> access.parameter & 1 != 0 {
             self.ring_access(at, access, findings);
         } else if !matches!(access.kind, AccessKind::Load) {
             self.counter_access(at, access, findings);

@@ -43,7 +43,7 @@ impl Ring {
     }
 
     fn slot(&self, position: u32) -> usize {
-        position as usize % self.to_load.len()
+        (position % self.to_load.len() as u32) as usize
     }
 
     fn block_of(&self, blocks: &Blocks, id: u32) -> Option<usize> {

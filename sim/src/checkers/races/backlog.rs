@@ -1,23 +1,21 @@
-//! A shortcut for local memory.
-//!
-//! There, only accesses between the same two barriers can conflict, and usually none can: they are all
-//! reads, all atomics, or a lone subgroup's rows in which each lane keeps to its own elements. Such accesses
-//! are only listed, and reach the shadow if a different one follows before the next barrier.
+//! Accesses that cannot conflict are only listed. They reach the shadow if one follows that can.
 
-use super::shadow::{Class, Tag};
-use crate::{Access, Indices};
-
-/// A limit on the list's memory.
-const LONGEST: usize = 1 << 15;
+use super::clocks::Clock;
+use super::shadow::Class;
+use crate::{Access, At, Caller, Indices};
 
 /// All words, which lets it be written straight into the list.
 #[derive(Clone, Copy)]
 pub struct Listed {
-    pub tag: Tag,
+    pub site: Option<Caller>,
     pub class: Class,
     pub active: u32,
     pub element_bytes: u32,
     pub rows: u32,
+    pub subgroup: u32,
+    pub epoch: u32,
+    /// The epochs that its last barrier and work-group barrier began, for global memory.
+    pub after_barriers: [u32; 2],
     /// `Indices`: 0 and its element for `Uniform`, 1 and its first for `Row`, or else 1 more than its
     /// count, and where its list starts.
     shape: u32,
@@ -28,12 +26,6 @@ pub struct Listed {
 pub struct Backlog {
     listed: Vec<Listed>,
     indices: Vec<[u32; 8]>,
-    /// A bit for each class so far.
-    classes: u32,
-    /// While all are rows alike: their element size, and their first element modulo the width.
-    rows: Option<(u32, u32)>,
-    /// The shadow has taken over until the next barrier.
-    given_up: bool,
 }
 
 impl Backlog {
@@ -41,33 +33,10 @@ impl Backlog {
     pub fn clear(&mut self) {
         self.listed.clear();
         self.indices.clear();
-        (self.classes, self.given_up) = (0, false);
     }
 
-    /// Lists an access if it cannot conflict with the others, or with itself. `lone_width` is that of a work-group's
-    /// only subgroup.
     #[inline(always)]
-    pub fn accepts(
-        &mut self,
-        access: &Access,
-        rows: u32,
-        class: Class,
-        tag: Tag,
-        active: u32,
-        lone_width: Option<u32>,
-    ) -> bool {
-        let row = if let (Indices::Row(first), Some(width)) = (access.indices, lone_width) {
-            Some((access.element_bytes, first & (width - 1)))
-        } else {
-            None
-        };
-        self.rows = row.filter(|_| self.classes == 0 || self.rows == row);
-        self.classes |= 1 << class as u32;
-        let one_class = self.classes.is_power_of_two() && class != Class::Write;
-        self.given_up |= !(one_class || self.rows.is_some()) || self.listed.len() == LONGEST;
-        if self.given_up {
-            return false;
-        }
+    pub fn push(&mut self, at: &At, access: &Access, rows: u32, class: Class, clock: &Clock) {
         let (shape, start) = match access.indices {
             Indices::Uniform(index) => (0, index),
             Indices::Row(first) => (1, first),
@@ -78,21 +47,23 @@ impl Backlog {
             }
         };
         self.listed.push(Listed {
-            tag,
+            site: at.site,
             class,
-            active,
+            active: if class == Class::Atomic { at.active & !access.unchanged } else { at.active },
             element_bytes: access.element_bytes,
             rows,
+            subgroup: clock.subgroup,
+            epoch: clock.epoch,
+            after_barriers: [clock.after_barrier[0], clock.after_group_barrier[0]],
             shape,
             start,
         });
-        true
     }
 
     /// Hands over what was listed.
     #[inline(always)]
-    pub fn drain(&mut self, mut enter: impl FnMut(Listed, Indices)) {
-        for &listed in &self.listed {
+    pub fn drain(&mut self, mut enter: impl FnMut(&Listed, Indices)) {
+        for listed in &self.listed {
             let indices = match listed.shape {
                 0 => Indices::Uniform(listed.start),
                 1 => Indices::Row(listed.start),
@@ -103,6 +74,6 @@ impl Backlog {
             };
             enter(listed, indices);
         }
-        self.listed.clear();
+        self.clear();
     }
 }

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 
+use super::backlog::Listed;
 use super::releases::{Past, Release, Releases, Search};
 use super::shadow::{ALL_LANES, Class, MAX_EPOCH, Tag};
 use crate::{Fences, Kind};
@@ -32,6 +33,19 @@ pub struct Clock {
 impl Clock {
     pub fn new(subgroup: u32, group: std::ops::Range<u32>) -> Self {
         Self { subgroup, group, ..Self::default() }
+    }
+
+    /// As it was at an access to global memory, by a subgroup that no fence had ordered after anything.
+    pub fn as_of(listed: &Listed, subgroups_per_group: u32) -> Self {
+        let Listed { subgroup, epoch, after_barriers, .. } = *listed;
+        let first = subgroup - subgroup % subgroups_per_group;
+        let [after_barrier, after_group_barrier] = after_barriers.map(|epoch| [epoch; 2]);
+        Self {
+            epoch,
+            after_barrier,
+            after_group_barrier,
+            ..Self::new(subgroup, first..first + subgroups_per_group)
+        }
     }
 
     #[inline]

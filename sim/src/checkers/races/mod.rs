@@ -5,6 +5,7 @@ mod backlog;
 mod clocks;
 mod releases;
 mod shadow;
+mod sieves;
 
 use fearless_simd::dispatch;
 
@@ -17,6 +18,7 @@ use clocks::Clock;
 use releases::Releases;
 pub(crate) use shadow::MAX_SUBGROUPS;
 use shadow::{ALL_LANES, Class, Conflict, Entry, MAX_SITES, Shadow, Tag};
+use sieves::{GlobalSieve, LocalSieve};
 
 #[derive(Clone, Copy)]
 enum Memory {
@@ -26,6 +28,14 @@ enum Memory {
     Local(usize),
 }
 
+/// What is known of the accesses to one array.
+#[derive(Default)]
+struct History<Sieve> {
+    sieve: Sieve,
+    backlog: Backlog,
+    shadow: Shadow,
+}
+
 /// A resident work-group.
 #[derive(Default)]
 struct Group {
@@ -33,7 +43,7 @@ struct Group {
     tenant: (u64, u32),
     clocks: Vec<Clock>,
     barriers: u32,
-    locals: Vec<(Shadow, Backlog)>,
+    locals: Vec<History<LocalSieve>>,
 }
 
 #[derive(Default)]
@@ -41,7 +51,7 @@ pub struct Races {
     launch: u64,
     memories: Vec<Memory>,
     local_bytes: Vec<usize>,
-    globals: Vec<Shadow>,
+    globals: Vec<History<GlobalSieve>>,
     groups: Vec<Group>,
     sites: Sites,
     releases: Releases,
@@ -51,12 +61,15 @@ impl Observer for Races {
     fn begin(&mut self, launch: LaunchView) -> Watch {
         let parameters = launch.kernel().parameters().len();
         self.launch += 1;
-        self.globals.resize_with(self.globals.len().max(parameters), Shadow::default);
+        self.globals.resize_with(self.globals.len().max(parameters), History::default);
         self.local_bytes.clear();
         self.releases.clear();
         self.sites = Sites::default();
         let memory = |parameter: usize| {
-            self.globals[parameter].reset(launch.bytes(parameter));
+            let History { sieve, backlog, shadow } = &mut self.globals[parameter];
+            sieve.reset(self.launch, launch.bytes(parameter));
+            backlog.clear();
+            shadow.reset(launch.bytes(parameter));
             if !launch.kernel().parameters()[parameter].kind.is_local() {
                 return Memory::Global(launch.first_alias(parameter));
             }
@@ -73,19 +86,43 @@ impl Observer for Races {
 
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings) {
         match event {
-            Event::Access(access) => self.access(at, access, 1, findings),
-            Event::Start => self.start(at),
-            Event::GroupBarrier { fences, .. } => {
-                self.groups[at.slot as usize].group_barrier(at, *fences, &mut self.releases)
-            }
-            Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize]
-                .fence(&mut self.releases),
-            _ => {}
+            Event::Access(access) => self.observe_rows(at, access, 1, findings),
+            _ => self.order(at, event),
         }
     }
 
+    #[inline(always)]
     fn observe_rows(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
-        self.access(at, access, rows, findings);
+        let class = match access.kind {
+            AccessKind::Load => Class::Read,
+            AccessKind::Store => Class::Write,
+            AccessKind::Atomic { .. } => Class::Atomic,
+        };
+        let Group { clocks, locals, .. } = self.groups[at.slot as usize].catch_up(at);
+        let (width, is_alone) = (at.launch.kernel().width, clocks.len() == 1);
+        let (clock, memory) = (&mut clocks[at.subgroup as usize], self.memories[access.parameter]);
+        if class == Class::Atomic && !self.releases.is_empty() {
+            synchronise(&mut self.releases, clock, memory, at, access);
+        }
+        let (passes, backlog) = match memory {
+            Memory::Global(parameter) => {
+                let History { sieve, backlog, .. } = &mut self.globals[parameter];
+                // The backlog does not keep what fences have ordered.
+                if clock.past != 0 {
+                    sieve.close();
+                }
+                (sieve.passes(access, rows, class, at.active, width), backlog)
+            }
+            Memory::Local(number) => {
+                let History { sieve, backlog, .. } = &mut locals[number];
+                (sieve.passes(access, class, is_alone.then_some(width)), backlog)
+            }
+        };
+        if passes {
+            backlog.push(at, access, rows, class, clock);
+        } else {
+            self.access(at, access, rows, class, findings);
+        }
     }
 }
 
@@ -107,7 +144,8 @@ impl Group {
     /// All accesses to local memory so far are in everyone's past. A lone subgroup can tell that from their tags.
     #[inline(always)]
     fn forget_locals(&mut self) {
-        for (shadow, backlog) in &mut self.locals {
+        for History { sieve, backlog, shadow } in &mut self.locals {
+            *sieve = LocalSieve::default();
             backlog.clear();
             if self.clocks.len() > 1 {
                 shadow.clear();
@@ -129,6 +167,19 @@ impl Group {
 }
 
 impl Races {
+    #[inline(never)]
+    fn order(&mut self, at: &At, event: &Event) {
+        match event {
+            Event::Start => self.start(at),
+            Event::GroupBarrier { fences, .. } => {
+                self.groups[at.slot as usize].group_barrier(at, *fences, &mut self.releases)
+            }
+            Event::Fence => self.groups[at.slot as usize].catch_up(at).clocks[at.subgroup as usize]
+                .fence(&mut self.releases),
+            _ => {}
+        }
+    }
+
     fn start(&mut self, at: &At) {
         self.groups.resize_with(self.groups.len().max(at.slot as usize + 1), Group::default);
         let group = &mut self.groups[at.slot as usize];
@@ -141,7 +192,7 @@ impl Races {
                 .locals
                 .iter_mut()
                 .zip(&self.local_bytes)
-                .for_each(|((shadow, _), &bytes)| shadow.reset(bytes));
+                .for_each(|(local, &bytes)| local.shadow.reset(bytes));
         }
         (group.tenant, group.barriers) = ((self.launch, at.group), 0);
         let first = at.index() - at.subgroup;
@@ -151,49 +202,35 @@ impl Races {
         group.forget_locals();
     }
 
-    #[inline(always)]
-    fn access(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
-        let class = match access.kind {
-            AccessKind::Load => Class::Read,
-            AccessKind::Store => Class::Write,
-            AccessKind::Atomic { .. } => Class::Atomic,
-        };
-        let Group { clocks, locals, .. } = self.groups[at.slot as usize].catch_up(at);
-        let (is_alone, clock) = (clocks.len() == 1, &mut clocks[at.subgroup as usize]);
-        let (tag, memory) = (Tag::new(clock, self.sites.number(at.site)), self.memories[access.parameter]);
-        if class == Class::Atomic && !self.releases.is_empty() {
-            synchronise(&mut self.releases, clock, memory, at, access);
-        }
-        let probes = if class == Class::Atomic { access.unchanged & at.active } else { 0 };
-        let shadow = match memory {
-            Memory::Global(parameter) => &mut self.globals[parameter],
+    /// Enters an access in the shadow, after those that were only listed.
+    #[inline(never)]
+    fn access(&mut self, at: &At, access: &Access, rows: u32, class: Class, findings: &mut Findings) {
+        let Group { clocks, locals, .. } = &mut self.groups[at.slot as usize];
+        let (backlog, shadow, is_local) = match self.memories[access.parameter] {
+            Memory::Global(parameter) => {
+                let History { backlog, shadow, .. } = &mut self.globals[parameter];
+                (backlog, shadow, false)
+            }
             Memory::Local(number) => {
-                let ((shadow, backlog), width) = (&mut locals[number], at.launch.kernel().width);
-                if backlog.accepts(access, rows, class, tag, at.active & !probes, is_alone.then_some(width)) {
-                    return;
-                }
-                backlog.drain(|listed, indices| {
-                    let earlier = Access { indices, element_bytes: listed.element_bytes, ..*access };
-                    let clock = &clocks[(listed.tag.subgroup() - clocks[0].subgroup) as usize];
-                    enter(
-                        at,
-                        shadow,
-                        &mut Entry::new(clock, &self.releases, listed.class, true),
-                        &earlier,
-                        listed.rows,
-                        listed.tag,
-                        listed.active,
-                    );
-                });
-                shadow
+                let History { backlog, shadow, .. } = &mut locals[number];
+                (backlog, shadow, true)
             }
         };
-        let mut entry = Entry::new(
-            &clocks[at.subgroup as usize],
-            &self.releases,
-            class,
-            matches!(memory, Memory::Local(_)),
-        );
+        backlog.drain(|listed, indices| {
+            let earlier = Access { indices, element_bytes: listed.element_bytes, ..*access };
+            let tag = Tag::new(listed.subgroup, listed.epoch, self.sites.number(listed.site));
+            // Only local memory's users are sure to be still resident.
+            let clock = match is_local {
+                true => &clocks[(listed.subgroup - clocks[0].subgroup) as usize],
+                false => &Clock::as_of(listed, at.launch.subgroups_per_group()),
+            };
+            let mut entry = Entry::new(clock, &self.releases, listed.class, is_local);
+            enter(at, shadow, &mut entry, &earlier, listed.rows, tag, listed.active);
+        });
+        let clock = &clocks[at.subgroup as usize];
+        let tag = Tag::new(clock.subgroup, clock.epoch, self.sites.number(at.site));
+        let probes = if class == Class::Atomic { access.unchanged & at.active } else { 0 };
+        let mut entry = Entry::new(clock, &self.releases, class, is_local);
         entry.unchanged = if class == Class::Write { access.unchanged } else { 0 };
         enter(at, shadow, &mut entry, access, rows, tag, at.active & !probes);
         if probes != 0 {

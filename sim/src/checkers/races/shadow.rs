@@ -37,8 +37,8 @@ impl Tag {
     const WORK_ITEM: u64 = u64::MAX << 38 | 63;
 
     #[inline]
-    pub fn new(clock: &Clock, site: u32) -> Self {
-        Self(Self::of(clock.subgroup, clock.epoch).0 | u64::from(site) << 6)
+    pub fn new(subgroup: u32, epoch: u32, site: u32) -> Self {
+        Self(Self::of(subgroup, epoch).0 | u64::from(site) << 6)
     }
 
     #[inline]

@@ -1,0 +1,125 @@
+//! Quick proofs that an access conflicts with none before it. Once one fails, the shadow takes over.
+
+use super::shadow::Class;
+use crate::{Access, Indices, lanes_of};
+
+/// In local memory only accesses between the same two barriers can conflict, and usually none can: they
+/// are all reads, all atomics, or a lone subgroup's rows in which each lane keeps to its own elements.
+#[derive(Default)]
+pub struct LocalSieve {
+    /// A bit for each class so far.
+    classes: u32,
+    /// While all are rows alike: their element size, and their first element modulo the width.
+    rows: Option<(u32, u32)>,
+    /// How many have passed, which limits the backlog.
+    passed: u32,
+}
+
+impl LocalSieve {
+    const MOST: u32 = 1 << 15;
+
+    /// `lone_width` is that of a work-group's only subgroup.
+    #[inline(always)]
+    pub fn passes(&mut self, access: &Access, class: Class, lone_width: Option<u32>) -> bool {
+        let row = if let (Indices::Row(first), Some(width)) = (access.indices, lone_width) {
+            Some((access.element_bytes, first & (width - 1)))
+        } else {
+            None
+        };
+        self.rows = row.filter(|_| self.classes == 0 || self.rows == row);
+        self.classes |= 1 << class as u32;
+        let one_class = self.classes.is_power_of_two() && class != Class::Write;
+        let passes = (one_class || self.rows.is_some()) && self.passed < Self::MOST;
+        self.passed = if passes { self.passed + 1 } else { Self::MOST };
+        passes
+    }
+}
+
+/// How a launch has used 64 elements, a bit each.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    /// Marks of an earlier launch count as none.
+    launch: u64,
+    /// A store sets both.
+    read: u64,
+    atomic: u64,
+}
+
+/// In a buffer, most launches store to each element once, only read it, or only change it atomically.
+#[derive(Default)]
+pub struct GlobalSieve {
+    marks: Vec<Marks>,
+    launch: u64,
+    bytes: usize,
+    /// Of every access so far, or 0.
+    element_bytes: u32,
+    /// How many more may pass, so that the backlog is never much larger than the shadow would be.
+    room: usize,
+}
+
+impl GlobalSieve {
+    pub fn reset(&mut self, launch: u64, bytes: usize) {
+        (self.launch, self.bytes, self.element_bytes, self.room) = (launch, bytes, 0, 1024 + bytes / 64);
+    }
+
+    pub fn close(&mut self) {
+        self.room = 0;
+    }
+
+    #[inline(always)]
+    pub fn passes(&mut self, access: &Access, rows: u32, class: Class, active: u32, width: u32) -> bool {
+        if self.room == 0 || (access.element_bytes != self.element_bytes && !self.begin(access.element_bytes))
+        {
+            return false;
+        }
+        let passes = match access.indices {
+            _ if active == 0 => true,
+            Indices::Uniform(index) => self.mark(index as usize, 1, class),
+            Indices::Row(first) if rows > 1 => self.mark(first as usize, (rows * width) as usize, class),
+            // Idle lanes in between count too, which at worst fails the proof.
+            Indices::Row(first) => {
+                let (lowest, highest) = (active.trailing_zeros(), active.ilog2());
+                self.mark(first.wrapping_add(lowest) as usize, (highest - lowest + 1) as usize, class)
+            }
+            Indices::Each { first, count } => {
+                lanes_of(active).all(|lane| self.mark(first[lane] as usize, count as usize, class))
+            }
+        };
+        self.room = if passes { self.room - 1 } else { 0 };
+        passes
+    }
+
+    /// Takes the size of the first access as that of the elements. Another size ends the proof.
+    #[cold]
+    fn begin(&mut self, element_bytes: u32) -> bool {
+        if std::mem::replace(&mut self.element_bytes, element_bytes) != 0 {
+            self.close();
+            return false;
+        }
+        let len = self.bytes / element_bytes as usize / 64 + 1;
+        self.marks.resize(self.marks.len().max(len), Marks::default());
+        true
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, mut first: usize, mut count: usize, class: Class) -> bool {
+        loop {
+            let (marks, here) = (&mut self.marks[first / 64], count.min(64 - first % 64));
+            if marks.launch != self.launch {
+                *marks = Marks { launch: self.launch, ..Marks::default() };
+            }
+            let bits = u64::MAX >> (64 - here) << (first % 64);
+            let conflicting = match class {
+                Class::Read => marks.atomic,
+                Class::Atomic => marks.read,
+                Class::Write => marks.read | marks.atomic,
+            };
+            marks.read |= if class == Class::Atomic { 0 } else { bits };
+            marks.atomic |= if class == Class::Read { 0 } else { bits };
+            if conflicting & bits != 0 || here == count {
+                return conflicting & bits == 0;
+            }
+            (first, count) = (first + here, count - here);
+        }
+    }
+}
