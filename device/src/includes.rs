@@ -1,10 +1,13 @@
 //! Writing a program's includes into its text, and getting the files back out of it.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Beyond this length includes are left as they are, for the compiler to refuse.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 200;
+/// How often a header that a macro names may in turn name one by a new macro.
+const MAX_PASSES: usize = 8;
 
 /// A file that an `#include` names.
 #[derive(Clone, Debug)]
@@ -20,10 +23,23 @@ pub struct Header {
 /// Finds a header, given the name in the `#include` and that of the file which has it.
 pub(crate) type Find<'a> = &'a dyn Fn(&str, &str) -> Option<Header>;
 
-pub(crate) fn expand(name: &str, source: &str, find: Find) -> String {
-    let mut expansion = Expansion { find, text: String::new(), open: Vec::new(), seen: Vec::new() };
-    expansion.add(name, source);
-    expansion.text
+/// `definitions` are the lines that will come before the text.
+pub(crate) fn expand(name: &str, source: &str, definitions: &str, find: Find) -> String {
+    let given =
+        definitions.lines().filter_map(definition).map(|(name, body)| (name.into(), vec![Some(body.into())]));
+    let (given, mut marked) = (BTreeMap::from_iter(given), BTreeSet::new());
+    let mut text = String::new();
+    for _ in 0..MAX_PASSES {
+        let (macros, known) = (given.clone(), marked.len());
+        let mut expansion =
+            Expansion { find, text: String::new(), open: Vec::new(), seen: Vec::new(), macros, marked };
+        expansion.add(name, source);
+        Expansion { text, marked, .. } = expansion;
+        if marked.len() == known {
+            break;
+        }
+    }
+    text
 }
 
 struct Expansion<'a> {
@@ -31,6 +47,29 @@ struct Expansion<'a> {
     text: String,
     open: Vec<String>,
     seen: Vec<String>,
+    /// Each macro's definitions so far, after the one from the build options if there is one.
+    macros: BTreeMap<String, Vec<Option<String>>>,
+    /// The macros that name headers. Only the preprocessor knows which of a macro's definitions counts, so each
+    /// gets a mark beside it, and each header comes under a test of that.
+    marked: BTreeSet<String>,
+}
+
+pub(crate) fn is_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// The name and body of a macro without parameters.
+fn definition(line: &str) -> Option<(&str, &str)> {
+    let (name, body) = directive(line, "define")?.split_once(char::is_whitespace)?;
+    name.chars().all(is_word).then(|| (name, body.trim()))
+}
+
+/// The file in `"FILE"` or `<FILE>`, or in `MACRO(FILE)`, where the macro is taken to make a string of it.
+fn file_name(operand: &str) -> Option<&str> {
+    match operand.strip_prefix(['"', '<']) {
+        Some(rest) => rest.split(['"', '>']).next(),
+        None => Some(operand.split_once(')')?.0.rsplit_once('(')?.1.trim()),
+    }
 }
 
 /// What follows a directive, if the line is that directive.
@@ -56,17 +95,19 @@ impl Expansion<'_> {
         // A `#line` in a branch that is skipped does not count, so each branch's end needs one again.
         let (mut in_comment, mut has_included) = (false, false);
         for (at, line) in lines().enumerate() {
-            let was_in_comment = in_comment;
-            in_comment = ends_in_comment(line, was_in_comment);
+            let (was_in_comment, code) = (in_comment, without_comments(line, &mut in_comment));
             let is_plain = was_in_comment || in_comment || line.ends_with('\\');
-            let is_included = !is_plain && self.include(line, name);
+            let place = |at: usize| format!("#line {} \"{label}\"\n", at + 1);
+            let operand = directive(&code, "include").filter(|_| !is_plain);
+            let is_included = operand.is_some_and(|operand| self.include(operand, name, &place(at)));
             if !is_included {
                 self.text.extend([if is_pragma(line) && !is_plain { "" } else { line }, "\n"]);
             }
-            has_included |= is_included;
+            let has_grown = is_included || (!is_plain && self.define(&code));
+            has_included |= has_grown;
             let ends_branch = || ["else", "elif", "endif"].iter().any(|word| directive(line, word).is_some());
-            if is_included || (has_included && !is_plain && ends_branch()) {
-                self.text += &format!("#line {} \"{label}\"\n", at + 2);
+            if has_grown || (has_included && !is_plain && ends_branch()) {
+                self.text += &place(at + 1);
             }
         }
         if is_guarded {
@@ -75,12 +116,44 @@ impl Expansion<'_> {
         self.open.pop();
     }
 
-    /// Returns whether the line was an include that has been dealt with.
-    fn include(&mut self, line: &str, from: &str) -> bool {
-        let quoted = directive(line, "include")
-            .and_then(|rest| rest.strip_prefix(['"', '<'])?.split(['"', '>']).next());
+    /// Notes a macro's definition. Returns whether it has added a mark.
+    fn define(&mut self, line: &str) -> bool {
+        let Some((name, body)) = definition(line) else { return false };
+        let bodies = self.macros.entry(name.into()).or_insert_with(|| vec![None]);
+        bodies.push(Some(body.into()));
+        let is_marked = self.marked.contains(name);
+        if is_marked {
+            self.text += &format!("#undef SKC_WHICH_{name}\n#define SKC_WHICH_{name} {}\n", bodies.len() - 1);
+        }
+        is_marked
+    }
+
+    /// Returns whether an include has been dealt with. `place` leads back to its line.
+    fn include(&mut self, operand: &str, from: &str, place: &str) -> bool {
+        let is_computed = !operand.starts_with(['"', '<']) && self.text.len() < MAX_BYTES;
+        let mut words = operand.split(|character| !is_word(character)).filter(|_| is_computed);
+        let Some((name, bodies)) = words.find_map(|word| Some((word, self.macros.get(word)?.clone()))) else {
+            return self.include_file(operand, from);
+        };
+        self.marked.insert(name.into());
+        self.text += "#if 0\n";
+        for (which, body) in
+            bodies.iter().enumerate().filter_map(|(which, body)| Some((which, body.as_ref()?)))
+        {
+            let (before, after) = operand.rsplit_once(name).unwrap_or_default();
+            self.text += &format!("#elif SKC_WHICH_{name} == {which}\n");
+            if !self.include_file(&format!("{before}{body}{after}"), from) {
+                self.text += &format!("{place}#include {operand}\n");
+            }
+        }
+        self.text += &format!("#else\n{place}#include {operand}\n#endif\n");
+        true
+    }
+
+    fn include_file(&mut self, operand: &str, from: &str) -> bool {
         let has_room = self.text.len() < MAX_BYTES && self.open.len() < MAX_DEPTH;
-        let Some(header) = quoted.filter(|_| has_room).and_then(|quoted| (self.find)(quoted, from)) else {
+        let Some(header) = file_name(operand).filter(|_| has_room).and_then(|name| (self.find)(name, from))
+        else {
             return false;
         };
         let skipped = if header.is_once { &self.seen } else { &self.open };
@@ -91,22 +164,33 @@ impl Expansion<'_> {
     }
 }
 
-fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
-    let (mut rest, mut in_string) = (line.as_bytes(), false);
+/// A line with a space for each comment. `in_comment` tells whether it starts in one, and then whether it ends so.
+pub(crate) fn without_comments<'a>(line: &'a str, in_comment: &mut bool) -> Cow<'a, str> {
+    if !*in_comment && !line.contains('/') {
+        return line.into();
+    }
+    let (mut rest, mut in_string, mut code) = (line.as_bytes(), false, Vec::new());
     while !rest.is_empty() {
-        let mut len = 1;
-        match (rest, in_comment, in_string) {
+        let (mut len, was_in_comment) = (1, *in_comment);
+        match (rest, *in_comment, in_string) {
             ([b'*', b'/', ..], true, _) | ([b'/', b'*', ..], false, false) => {
-                (in_comment, len) = (!in_comment, 2)
+                (*in_comment, len) = (!*in_comment, 2)
             }
             ([b'/', b'/', ..], false, false) => break,
             ([b'\\', _, ..], false, _) | ([b'\'', b'"', ..], false, false) => len = 2,
             ([b'"', ..], false, _) => in_string = !in_string,
             _ => {}
         }
+        code.extend(if *in_comment {
+            &[][..]
+        } else if was_in_comment {
+            b" "
+        } else {
+            &rest[..len]
+        });
         rest = &rest[len..];
     }
-    in_comment
+    String::from_utf8_lossy(&code).into_owned().into()
 }
 
 /// The text of each file that went into an expanded source, by name. Its includes are blank lines.

@@ -46,6 +46,16 @@ impl Program {
 
     /// The same for the headers that `find` gives, from the name in the `#include` and that of the file which has it.
     pub fn including(name: &str, source: &str, find: impl Fn(&str, &str) -> Option<Header>) -> Self {
+        Self::including_under("", name, source, find)
+    }
+
+    /// The same for a build with these [definitions](crate::BuildOptions::definitions), which may name headers.
+    pub fn including_under(
+        definitions: &str,
+        name: &str,
+        source: &str,
+        find: impl Fn(&str, &str) -> Option<Header>,
+    ) -> Self {
         let own = |wanted: &str| {
             (wanted == SUBGROUPS.0).then(|| Header {
                 name: wanted.into(),
@@ -53,8 +63,9 @@ impl Program {
                 is_once: true,
             })
         };
-        let expanded =
-            includes::expand(name, source, &|wanted, from| find(wanted, from).or_else(|| own(wanted)));
+        let expanded = includes::expand(name, source, definitions, &|wanted, from| {
+            find(wanted, from).or_else(|| own(wanted))
+        });
         let uses_header = expanded.contains("#define SKC_BEGIN(sg)");
         Self {
             name: name.into(),
@@ -71,12 +82,12 @@ impl Program {
         Self { compiled: Some(compiled), ..Self::new(name, "", &[]) }
     }
 
-    /// Whether it uses the device queue. With no SPIR-V to tell, its text is searched.
+    /// Whether it uses the device queue. With no SPIR-V to tell, its code is searched.
     pub(crate) fn enqueues(&self) -> bool {
         const OP_CAPABILITY: u32 = 2 << 16 | 17;
         const DEVICE_ENQUEUE: u32 = 19;
         let ((Some(module), _) | (_, Some(Compiled::Spirv(module)))) = (&self.module, &self.compiled) else {
-            return ["enqueue_kernel", "enqueue_marker"].iter().any(|name| self.source.contains(name));
+            return self.names(&["enqueue_kernel", "enqueue_marker"]);
         };
         let words = Vec::from_iter(
             module.as_chunks().0.iter().skip(5).take(128).map(|&word| u32::from_le_bytes(word)),
@@ -85,6 +96,15 @@ impl Program {
             .chunks(2)
             .take_while(|pair| pair[0] == OP_CAPABILITY)
             .any(|pair| pair.get(1) == Some(&DEVICE_ENQUEUE))
+    }
+
+    /// Whether it has one of these identifiers outside its comments.
+    fn names(&self, identifiers: &[&str]) -> bool {
+        let mut in_comment = false;
+        let has_one =
+            |code: &str| code.split(|it| !includes::is_word(it)).any(|word| identifiers.contains(&word));
+        identifiers.iter().any(|identifier| self.source.contains(identifier))
+            && self.source.lines().any(|line| has_one(&includes::without_comments(line, &mut in_comment)))
     }
 
     /// Whether it seems to use OpenCL's own subgroup functions.
@@ -101,5 +121,17 @@ impl Program {
     #[must_use]
     pub fn with_options(self, options: &str) -> Self {
         Self { options: options.into(), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Program;
+
+    #[test]
+    fn only_code_uses_the_device_queue() {
+        let enqueues = |source| Program::new("k.cl", source, &[]).enqueues();
+        assert!(enqueues("/* a */ enqueue_kernel(q); // b") && enqueues("\"//\"; enqueue_marker (q);"));
+        assert!(!enqueues("// enqueue_kernel\n/* or\n enqueue_marker */ int no_enqueue_kernel;"));
     }
 }

@@ -63,12 +63,12 @@ impl SourceOptions {
             ));
         }
         // Options that we do not know are for the device to judge, and then so are the includes.
-        let folders = BuildOptions::parse(options).unwrap_or_default().folders;
+        let parsed = BuildOptions::parse(options).unwrap_or_default();
         for (kernel, path) in &self.sources {
             if catalog.stand_ins.iter().any(|(known, _)| known == kernel) {
                 return Err(Failure::new(Status::NoVerdict, format!("--source names {kernel} twice")));
             }
-            let program = source::read(&Path::new(".").join(path), &folders, Includes::Anywhere)?;
+            let program = source::read(&Path::new(".").join(path), &parsed, Includes::Anywhere)?;
             catalog.stand_ins.push((kernel.clone(), Arc::new(program.with_options(options))));
         }
         Ok(catalog)

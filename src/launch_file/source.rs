@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use skc_device::{Compiled, Header, Program};
+use skc_device::{BuildOptions, Compiled, Header, Program};
 
 use crate::{Error, Result};
 
@@ -30,8 +30,8 @@ fn bytes_of(path: &Path) -> std::io::Result<Vec<u8>> {
 
 /// OpenCL C, SPIR-V (`.spv`) or a device's binary (`.bin`). Headers are looked for beside the file that
 /// includes them, in the folders, and at last among those of SKC's kernels.
-pub fn read(path: &Path, folders: &[PathBuf], includes: Includes) -> Result<Program> {
-    let name = path.display().to_string();
+pub fn read(path: &Path, options: &BuildOptions, includes: Includes) -> Result<Program> {
+    let (name, folders) = (path.display().to_string(), &options.folders);
     let bytes = bytes_of(path).map_err(|error| Error::Invalid(format!("{name}: {error}")))?;
     // Old sources have Latin-1 in their comments, and a capture's ends as a C string does.
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\0').to_string();
@@ -54,6 +54,6 @@ pub fn read(path: &Path, folders: &[PathBuf], includes: Includes) -> Result<Prog
     Ok(match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("spv") => Program::compiled(&name, Compiled::Spirv(bytes)),
         Some("bin") => Program::compiled(&name, Compiled::Binary(bytes)),
-        _ => Program::including(&name, &source, find),
+        _ => Program::including_under(&options.definitions, &name, &source, find),
     })
 }

@@ -60,8 +60,7 @@ impl Draft {
         includes: Includes,
         settings: Settings,
     ) -> Result<Self> {
-        let mut program =
-            source::read(file, &options.folders, includes)?.with_options(&options.flags.join(" "));
+        let mut program = source::read(file, options, includes)?.with_options(&options.flags.join(" "));
         let width = settings.subgroup_size.unwrap_or(DEFAULT_WIDTH);
         if program.compiled.is_none() {
             program.source.insert_str(0, &options.definitions);

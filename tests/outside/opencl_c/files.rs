@@ -21,6 +21,7 @@ pub fn add(suite: &mut Suite) {
         dumps_are_oclgrinds
         files_as_people_save_them
         includes_and_definitions
+        macros_name_headers
         the_cache_follows_headers
         mistakes_are_named
         spirv_needs_no_compiler
@@ -65,6 +66,23 @@ fn includes_and_definitions() {
         |off| format!(r#"--build-options "-I 'far away' -D SUM='100 + 200' -DOFF={off} -cl-nv-verbose""#);
     assert_eq!(launch.after(&options(1))["a"], json!([321, 0]));
     launch.skc(&format!("run k.sim {}", options(2))).expect(1, "k.cl:12:");
+}
+
+fn macros_name_headers() {
+    let source = "#ifndef HEADER\n#if TWO\n#define HEADER <two.h> // here\n#else\n#define HEADER \"one.h\"\n#endif\n#endif
+        #define QUOTE(x) #x\n#define STRING(x) QUOTE(x)\n#include HEADER\n#include STRING(FOLDER/tens.h)
+        kernel void k(global int *a) {\n a[OFF] = N + TENS; }";
+    let launch = Launch::new(source, &[1, 1], "<size=4> 0")
+        .with("one.h", "#define N 1")
+        .with("two.h", "#define N 2")
+        .with("three.h", "#define N 3")
+        .with("sub/tens.h", "#define TENS 10");
+    let options = |more| format!("--build-options '-DFOLDER=sub {more}'");
+    for (more, sum) in [("-DOFF=0", 11), ("-DOFF=0 -DTWO", 12), (r#"-DOFF=0 -DHEADER=\"three.h\""#, 13)] {
+        assert_eq!(launch.after(&options(more))["a"], json!([sum]));
+    }
+    launch.skc(&format!("run k.sim {}", options("-DOFF=1"))).expect(1, "k.cl:13:");
+    launch.skc(&format!("run k.sim {}", options("-DHEADER=<none.h>"))).expect(2, "k.cl:10:");
 }
 
 fn the_cache_follows_headers() {
