@@ -97,11 +97,13 @@ impl Kernel {
     }
 
     /// Every field of its argument struct, local arrays included.
+    #[inline]
     pub const fn parameters(&self) -> &'static [Parameter] {
         self.parameters
     }
 
     /// The parameters that a launch supplies, in order.
+    #[inline]
     pub fn arguments(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
         self.parameters.iter().filter(|parameter| parameter.kind.is_argument())
     }
@@ -117,8 +119,9 @@ impl Kernel {
     }
 
     /// The local arrays that an enqueue must give a size.
+    #[inline]
     pub fn unsized_locals(&self) -> usize {
-        self.parameters.iter().filter(|parameter| parameter.kind == UNSIZED).count()
+        self.parameters.iter().filter(|parameter| matches!(parameter.kind, UNSIZED)).count()
     }
 
     /// The same with those arrays' bytes, if there is a size for each.
@@ -157,7 +160,7 @@ impl Kernel {
     ) -> Result<Vec<Binding>, String> {
         let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
         let mut local_end = 0;
-        let bind = |parameter: &Parameter| match parameter.kind {
+        let mut bind = |parameter: &Parameter| match parameter.kind {
             ParameterKind::Local { bytes } => {
                 local_end += local_stride(bytes);
                 Ok(Binding { scalar: (local_end - local_stride(bytes)) as u32, ..nothing })
@@ -176,7 +179,11 @@ impl Kernel {
                 _ => Err(format!("{} must be a buffer", parameter.name)),
             },
         };
-        self.parameters.iter().map(bind).collect()
+        let mut bindings = Vec::with_capacity(self.parameters.len());
+        for parameter in self.parameters {
+            bindings.push(bind(parameter)?);
+        }
+        Ok(bindings)
     }
 
     /// The words that the model sets aside for a work-group's local arrays.
@@ -386,27 +393,44 @@ pub fn enter<B: Body<N>, const N: usize>(Entry(thread): Entry) {
 /// [`Local<T, LEN>`](crate::Local) for each local array. The [crate page](crate) has an example.
 #[macro_export]
 macro_rules! arguments {
+    // Scalars have no lifetime, but a struct must use its own: so their types are spelled with it.
+    (
+        $(#[$meta:meta])*
+        $visibility:vis struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ident,)+ }
+    ) => {
+        $crate::arguments!(@declare ['a] $(#[$meta])* $visibility struct $name {
+            $($(#[$field_meta])* $field: <&'a $kind as ::core::ops::Deref>::Target,)+
+        });
+    };
     (
         $(#[$meta:meta])*
         $visibility:vis struct $name:ident {
             $($(#[$field_meta:meta])* $field:ident: $kind:ident $(<$($generic:tt),+>)?,)*
         }
     ) => {
+        $crate::arguments!(@declare ['a] $(#[$meta])* $visibility struct $name {
+            $($(#[$field_meta])* $field: $kind $(<'a, $($generic),+>)?,)*
+        });
+    };
+    (
+        @declare [$a:lifetime] $(#[$meta:meta])*
+        $visibility:vis struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Copy)]
-        $visibility struct $name<'a> {
-            $($(#[$field_meta])* $visibility $field: $kind $(<'a, $($generic),+>)?,)*
+        $visibility struct $name<$a> {
+            $($(#[$field_meta])* $visibility $field: $type,)*
         }
 
-        impl<'a> $crate::Arguments<'a> for $name<'a> {
+        impl<$a> $crate::Arguments<$a> for $name<$a> {
             const PARAMETERS: &'static [$crate::Parameter] = &[$($crate::Parameter {
                 name: stringify!($field),
-                kind: <$kind $(<'a, $($generic),+>)? as $crate::Bind<'a>>::KIND,
+                kind: <$type as $crate::Bind<$a>>::KIND,
                 element_bytes: None,
             }),*];
 
             #[inline(always)]
-            fn bind(binder: &mut $crate::Binder<'a>) -> Self {
+            fn bind(binder: &mut $crate::Binder<$a>) -> Self {
                 Self { $($field: $crate::Bind::bind(binder),)* }
             }
         }

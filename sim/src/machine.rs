@@ -337,7 +337,7 @@ impl Machine {
             if jobs.is_empty() {
                 return Ok(());
             }
-            for job in &jobs {
+            for job in jobs {
                 self.catch_up_pools();
                 member.run_child(parent, job, |child| self.run(child, observers))?;
             }

@@ -349,4 +349,6 @@ pub enum Cause {
     Unset(&'static str),
     /// It was shuffled from a lane that is inactive or does not exist.
     Shuffle,
+    /// OpenCL C loaded it out of bounds.
+    Stray,
 }

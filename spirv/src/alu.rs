@@ -1,6 +1,8 @@
 //! The operations on 32-bit words that run a whole register at a time. All else is built from these,
 //! or goes lane by lane through [`scalar`](crate::scalar).
 
+use skc_sim::interpreted::each_lane;
+
 /// A true comparison.
 pub const TRUE: u32 = u32::MAX;
 
@@ -102,11 +104,29 @@ macro_rules! declare {
                     $(Self::$name => $result,)*
                 }
             }
+
+            /// With two operands, in every lane.
+            #[inline(always)]
+            pub fn apply_to_all<const N: usize>(self, first: [u32; N], second: [u32; N]) -> [u32; N] {
+                match self {
+                    $(Self::$name => each_lane(#[inline(always)] |lane| {
+                        let ($a, $b, $c) = (first[lane], second[lane], 0u32);
+                        let _ = ($b, $c);
+                        $result
+                    }),)*
+                }
+            }
         }
     };
 }
 
 with_alu_operations!(declare);
+
+impl Alu {
+    pub const fn has_third_operand(self) -> bool {
+        matches!(self, Self::MulAdd | Self::Select | Self::Fma)
+    }
+}
 
 /// A half as a float, in a form that compiles to vector instructions.
 #[inline(always)]

@@ -7,7 +7,7 @@
 //! are so ordered that this reconverges lanes as early as possible, and only [`Op::Repeat`] goes back.
 
 use foldhash::HashMap;
-use skc_sim::interpreted::{Scan, Use};
+use skc_sim::interpreted::{Scan, Span, Use};
 use skc_sim::{AtomicOp, Caller, Fences};
 
 use crate::alu::Alu;
@@ -72,8 +72,19 @@ pub struct Transfer {
 
 impl Transfer {
     #[inline]
-    pub fn plain(unit: u32, usage: Use) -> Self {
+    pub const fn plain(unit: u32, usage: Use) -> Self {
         Self { unit, alignment: unit, usage, skip: 0, trim: Trim::Nothing }
+    }
+
+    #[inline(always)]
+    pub fn span<const N: usize>(
+        self,
+        parameter: usize,
+        limit: u32,
+        offsets: &[u32; N],
+        count: usize,
+    ) -> Span<'_, N> {
+        Span { parameter, limit, offsets, unit: self.unit, count: count as u32, alignment: self.alignment }
     }
 }
 
@@ -116,15 +127,18 @@ pub enum Call {
     },
 }
 
-/// A step's operation. In the comments, `p` is a pointer: two registers, low then high.
+/// A step's operation. In the comments, `p` is a pointer: two registers, low then high. `index` is
+/// signed, and has one register or two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     /// `a, b, c`
     Alu(Alu),
-    /// `p, index low, index high` gives `p + index * stride`.
+    /// `p, index` gives `p + index * stride`.
     Offset {
         stride: u32,
     },
+    /// `p` gives whether it points into this address space.
+    PointsInto(spirv::StorageClass),
     /// Three operands of two registers each give one of two.
     Apply(Function),
     Query(Query),
@@ -152,7 +166,7 @@ pub enum Op {
     Store(Transfer),
     /// `to p, from p, count`: copies so many pieces.
     CopyMemory(Transfer),
-    /// `index low, index high`: reports an index beyond an array that is part of something larger.
+    /// `index`: reports an index beyond an array that is part of something larger.
     CheckIndex {
         len: u32,
     },
@@ -168,7 +182,7 @@ pub enum Op {
     Fence,
     SubgroupBarrier,
     GroupBarrier(Fences),
-    /// `index, values...`
+    /// `from, values...`
     Broadcast,
     /// `from, values...`
     Shuffle,
@@ -198,7 +212,10 @@ pub enum Op {
 impl Op {
     /// Whether it only computes temporaries from its operands.
     pub fn is_pure(self) -> bool {
-        matches!(self, Self::Alu(_) | Self::Offset { .. } | Self::Apply(_) | Self::Query(_))
+        matches!(
+            self,
+            Self::Alu(_) | Self::Offset { .. } | Self::PointsInto(_) | Self::Apply(_) | Self::Query(_)
+        )
     }
 
     /// Whether the active lanes may be others after it.

@@ -21,8 +21,7 @@ const FLAGS: &str = "-x cl -c -target spir64 -emit-llvm -O0 -gline-tables-only -
     -fno-discard-value-names -fno-color-diagnostics -fno-crash-diagnostics -cl-kernel-arg-info -fgnu89-inline \
     -cl-no-stdinc -Dcl_intel_required_subgroup_size -Dcl_intel_subgroups_char -Dcl_intel_subgroups_long \
     -D__opencl_c_images -D__OPENCL_VERSION__=__OPENCL_C_VERSION__";
-const TRANSLATOR_FLAGS: &str =
-    "--spirv-ext=+SPV_INTEL_subgroups --preserve-ocl-kernel-arg-type-metadata-through-string";
+const TRANSLATOR_FLAGS: &str = "--spirv-ext=+SPV_INTEL_subgroups,+SPV_KHR_subgroup_rotate --preserve-ocl-kernel-arg-type-metadata-through-string";
 /// See `enqueue.h`.
 pub const NULL_QUEUE: &str = "skc_null_queue";
 const HEADERS: [&str; 2] = ["opencl-c.h", "opencl-c-base.h"];

@@ -1,6 +1,6 @@
 //! The formats of OpenCL's `printf`, which are C's with vectors.
 
-use crate::module::types::{DOUBLE, Scalar};
+use crate::module::types::Scalar;
 use crate::scalar::decode;
 
 /// The most characters that a width or a precision can ask for.
@@ -23,7 +23,25 @@ struct Spec<'a> {
 
 /// A number as C's `%g` prints it.
 pub fn general(number: f64) -> String {
-    Spec { conversion: b'g', ..Spec::default() }.number(DOUBLE, number.to_bits())
+    let digits = Spec::default().float(number.abs(), b'g');
+    if number.is_sign_negative() { format!("-{digits}") } else { digits }
+}
+
+/// So many digits of a number, and the first one's power of ten.
+fn leading_digits(size: f64, count: usize) -> (String, i32) {
+    // Dumps have many numbers. Scaling by an exact power of ten is quick, and decides all but those near a tie.
+    let exponent = libm::log10(size).floor().clamp(-99.0, 99.0) as i32;
+    let (shift, power) = (count as i32 - 1 - exponent, |exponent: u32| 10u64.pow(exponent) as f64);
+    if count < 10 && shift.abs() < 20 {
+        let scaled = if shift < 0 { size / power(shift.unsigned_abs()) } else { size * power(shift as u32) };
+        let is_inside = (power(count as u32 - 1)..power(count as u32) - 1.0).contains(&scaled);
+        if is_inside && (scaled - (scaled as u32) as f64 - 0.5).abs() > 1e-6 {
+            return (((scaled + 0.5) as u32).to_string(), exponent);
+        }
+    }
+    let text = format!("{size:.0$e}", count - 1);
+    let (digits, exponent) = text.split_once('e').unwrap_or_default();
+    (digits.replace('.', ""), exponent.parse().unwrap_or(0))
 }
 
 /// A conversion that has no argument, or that makes no sense, prints as it is written.
@@ -142,28 +160,28 @@ impl<'a> Spec<'a> {
 
     fn float(&self, size: f64, conversion: u8) -> String {
         let precision = self.precision.unwrap_or(6);
-        let scientific = |decimals: usize| {
-            let text = format!("{size:.decimals$e}");
-            let (digits, exponent) = text.split_once('e').unwrap_or_default();
-            (digits.to_string(), exponent.parse::<i32>().unwrap_or(0))
-        };
         let (mut digits, exponent) = match conversion {
             _ if size.is_nan() => return "nan".into(),
             _ if size.is_infinite() => return "inf".into(),
             b'a' => return self.hexadecimal(size),
             b'f' => (format!("{size:.precision$}"), None),
-            b'e' => (scientific(precision).0, Some(scientific(precision).1)),
-            _ => match (precision.max(1) - 1, scientific(precision.max(1) - 1)) {
-                (decimals, (_, exponent)) if (-4..=decimals as i32).contains(&exponent) => {
-                    (format!("{size:.0$}", (decimals as i32 - exponent) as usize), None)
+            _ => {
+                let count = if conversion == b'e' { precision + 1 } else { precision.max(1) };
+                let (mut digits, exponent) = leading_digits(size, count);
+                let is_fixed = conversion == b'g' && (-4..count as i32).contains(&exponent);
+                let whole = if is_fixed { exponent + 1 } else { 1 };
+                if whole <= 0 {
+                    digits.insert_str(0, &"0.000"[..(2 - whole) as usize]);
+                } else if (whole as usize) < count {
+                    digits.insert(whole as usize, '.');
                 }
-                (_, (digits, exponent)) => (digits, Some(exponent)),
-            },
+                (digits, (!is_fixed).then_some(exponent))
+            }
         };
         match (self.has(b'#'), digits.contains('.')) {
             (true, false) => digits.push('.'),
             (false, true) if conversion == b'g' => {
-                digits = digits.trim_end_matches('0').trim_end_matches('.').into()
+                digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len())
             }
             _ => {}
         }
@@ -193,7 +211,7 @@ impl<'a> Spec<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::module::types::{INT, LONG};
+    use crate::module::types::{DOUBLE, INT, LONG};
 
     #[test]
     fn numbers_print_as_in_c() {
@@ -213,6 +231,9 @@ mod tests {
             ("%g", double(100000.0), "100000"),
             ("%g", double(999999.5), "1e+06"),
             ("%g", double(0.00001234), "1.234e-05"),
+            ("%g", double(0.0001234), "0.0001234"),
+            ("%g", double(0.0), "0"),
+            ("%.0e", double(2.5), "2e+00"),
             ("%#g", double(1.0), "1.00000"),
             ("%05f", double(f64::NEG_INFINITY), " -inf"),
             ("%a", double(0.75), "0x1.8p-1"),
@@ -223,6 +244,19 @@ mod tests {
             let text =
                 format(template.as_bytes(), &[Argument { scalar, elements: vec![bits] }], |_| Vec::new());
             assert_eq!(String::from_utf8_lossy(&text), expected);
+        }
+    }
+
+    #[test]
+    fn the_quick_digits_are_the_exact_ones() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            let (size, count) = (
+                f64::from(random.u32(..) >> random.u32(..32)) / 2f64.powi(random.i32(-30..60)),
+                random.usize(1..12),
+            );
+            let (digits, exponent) = leading_digits(size, count);
+            assert_eq!(format!("{digits}e{exponent}"), format!("{size:.0$e}", count - 1).replace('.', ""));
         }
     }
 }

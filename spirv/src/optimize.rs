@@ -3,6 +3,8 @@
 //! Unlike a compiler's optimiser, this assumes nothing of the kernel: every access to memory stays, and so
 //! does every undefined value.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashMapExt};
 
 use crate::alu::Alu;
@@ -98,9 +100,12 @@ fn forward(code: &mut Code) {
 /// Keeps the steps that have effects, and those that they depend on.
 fn remove_dead_steps(code: &mut Code) {
     let is_root = |op: Op| !op.is_pure() && !matches!(op, Op::Move | Op::Declare(_) | Op::Retire(_));
-    let mut writers = vec![Vec::new(); code.constants.len()];
+    // By register, the last of a list of its writers. Each is a step, and the link to the one before.
+    let (mut last_writers, mut writers) = (vec![None; code.constants.len()], Vec::new());
     for (at, step) in code.steps.iter().enumerate().filter(|(_, step)| !is_root(step.op)) {
-        step.outputs.iter().for_each(|&output| writers[output as usize].push(at));
+        for &output in &step.outputs {
+            writers.push((at, last_writers[output as usize].replace(writers.len() as u32)));
+        }
     }
     let mut is_live = Vec::from_iter(code.steps.iter().map(|step| is_root(step.op)));
     let mut is_read = vec![false; code.constants.len()];
@@ -117,7 +122,10 @@ fn remove_dead_steps(code: &mut Code) {
                 .iter()
                 .flat_map(|it| &it.cells),
         );
-        for &at in &writers[register as usize] {
+        let writer = |link: Option<u32>| link.map(|link| writers[link as usize]);
+        for (at, _) in
+            std::iter::successors(writer(last_writers[register as usize]), |&(_, link)| writer(link))
+        {
             is_live[at] = true;
             wanted.extend(&code.steps[at].inputs);
         }
@@ -151,20 +159,43 @@ fn trim(load: &mut Step, transfer: Transfer, is_read: &[bool]) -> bool {
 
 /// A variable that is set before anything can read it need not first be made undefined.
 fn drop_needless_declarations(code: &mut Code) {
-    let mut is_exposed = vec![false; code.constants.len()];
-    code.exposed_cells().for_each(|cell| is_exposed[cell as usize] = true);
-    // By cell: the run without control flow, counted from the end, in which it is next set.
-    let (mut set_in, mut run) = (vec![0; code.constants.len()], 1);
-    for step in code.steps.iter_mut().rev() {
+    let (mut labels, mut first_jumps) = (HashMap::new(), HashMap::new());
+    // By cell: where it is first set or read, and where it is last read.
+    let mut uses = vec![(usize::MAX, 0); code.constants.len()];
+    for (at, step) in code.steps.iter().enumerate() {
+        targets(step.op).for_each(|label| _ = first_jumps.entry(label).or_insert(at));
         match step.op {
-            Op::Move => set_in[step.outputs[0] as usize] = run,
-            Op::Declare(_) => {
-                step.outputs.retain(|&cell| set_in[cell as usize] != run || is_exposed[cell as usize])
-            }
-            op => run += u32::from(op.is_control()),
+            Op::Label(label) => _ = labels.insert(label, at),
+            Op::Repeat(label) if has_side_entry(&code.steps[..at], labels[&label], &first_jumps) => return,
+            Op::Move => uses[step.outputs[0] as usize].0 = uses[step.outputs[0] as usize].0.min(at),
+            _ => {}
         }
-        step.inputs.iter().for_each(|&input| set_in[input as usize] = 0);
+        step.inputs.iter().for_each(|&cell| uses[cell as usize] = (uses[cell as usize].0.min(at), at));
     }
+    // A cell is set in time if no jump from before its first `Move` lands between that and its last reader.
+    let (mut is_set, mut landings) = (vec![false; code.constants.len()], BTreeSet::new());
+    for (at, step) in code.steps.iter().enumerate() {
+        landings.extend(targets(step.op).map(|label| labels[&label]).filter(|&landing| landing > at));
+        match step.op {
+            Op::Label(_) => _ = landings.remove(&at),
+            Op::Move if step.inputs != step.outputs => {
+                let (first, last) = uses[step.outputs[0] as usize];
+                is_set[step.outputs[0] as usize] |=
+                    first == at && landings.first().is_none_or(|&it| it > last);
+            }
+            _ => {}
+        }
+    }
+    code.exposed_cells().for_each(|cell| is_set[cell as usize] = false);
+    for step in code.steps.iter_mut().filter(|step| matches!(step.op, Op::Declare(_))) {
+        step.outputs.retain(|&cell| !is_set[cell as usize]);
+    }
+}
+
+/// Whether a jump leads into the loop from `start` to the end of the steps, besides the one just before it.
+fn has_side_entry(steps: &[Step], start: usize, first_jumps: &HashMap<Label, usize>) -> bool {
+    let is_entered = |label| first_jumps.get(&label).is_some_and(|&from| from + 1 < start);
+    steps[start..].iter().any(|step| matches!(step.op, Op::Label(label) if is_entered(label)))
 }
 
 /// Moves what is the same in every turn of a loop to before it. That is safe even if no lane would have
@@ -186,10 +217,10 @@ fn hoist(code: &mut Code) {
             _ => continue,
         };
         // The jump into the loop comes just before it. With other ways in, there is nowhere to put them.
-        let body = &mut code.steps[start - 1..end];
-        if body.iter().any(|step| matches!(step.op, Op::Label(label) if first_jumps.get(&label).is_some_and(|&from| from < start - 1))) {
+        if has_side_entry(&code.steps[..end], start, &first_jumps) {
             continue;
         }
+        let body = &mut code.steps[start - 1..end];
         let written = body.iter().flat_map(|step| &step.outputs);
         written.for_each(|&output| written_in[output as usize] = written_in[output as usize].max(end));
         let mut is_varying = |step: &Step| {

@@ -28,26 +28,21 @@ impl LaunchFile {
 
     /// What `oclgrind-kernel` would print of these results.
     pub fn dump(&self, results: &[Argument]) -> String {
-        let mut text = String::new();
+        let (mut text, mut digits) = (String::new(), itoa::Buffer::new());
         for &Dump { argument, in_hex } in &self.dumps {
             let ((element, bytes), name) = (self.contents(results, argument), &self.names[argument]);
             text += &format!("\nArgument '{name}': {} bytes\n", bytes.len());
             for (index, bits) in element.bits_in(bytes).enumerate() {
+                text.extend(["  ", name, "[", digits.format(index), "] = "]);
                 // Writing to a string cannot fail. A char is printed as the int that it widens to.
-                let _ = match element {
-                    _ if element.is_float() => {
-                        writeln!(text, "  {name}[{index}] = {}", skc_spirv::general(element.number(bits)))
-                    }
-                    Element::Char if in_hex => {
-                        writeln!(text, "  {name}[{index}] = {:#04x}", element.integer(bits) as i32)
-                    }
-                    _ if in_hex => writeln!(
-                        text,
-                        "  {name}[{index}] = {bits:#0width$x}",
-                        width = 2 + 2 * element.bytes()
-                    ),
-                    _ => writeln!(text, "  {name}[{index}] = {}", element.integer(bits)),
-                };
+                match element {
+                    _ if element.is_float() => text += &skc_spirv::general(element.number(bits)),
+                    Element::Char if in_hex => _ = write!(text, "{:#04x}", element.integer(bits) as i32),
+                    _ if in_hex => _ = write!(text, "{bits:#0width$x}", width = 2 + 2 * element.bytes()),
+                    _ if element.is_signed() => text += digits.format(element.integer(bits) as i64),
+                    _ => text += digits.format(bits),
+                }
+                text.push('\n');
             }
             text.push('\n');
         }

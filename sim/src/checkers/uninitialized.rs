@@ -18,6 +18,7 @@ impl Observer for Uninitialized {
                 }
                 Some(Cause::Unset(variable)) => format!("the variable {variable}, which nothing had set"),
                 Some(Cause::Shuffle) => "a shuffle of an inactive or missing lane".into(),
+                Some(Cause::Stray) => "memory that is out of bounds".into(),
                 None => "a lane that was inactive when the value was made".into(),
             };
             let finding = Finding::new(Kind::Uninitialized, at, lanes, format!("{role} comes from {source}"));

@@ -1,6 +1,8 @@
 //! The machine's kernels as blocks in the reflection data, and a patched CURBE as their launch.
 
-use super::layout::{Ptr64, read};
+use bytemuck::Pod;
+
+use super::layout::Ptr64;
 use super::reflection::{Block, token};
 use crate::{Grid, Kernel, ParameterKind};
 
@@ -32,25 +34,19 @@ pub fn block_of(kernel: &Kernel, queue_and_events: [Ptr64; 2]) -> Block {
     block
 }
 
-/// What a child finds in its CURBE.
-pub struct Patched {
-    pub grid: Grid,
-    pub parent_event: u32,
-    /// By argument: a scalar's bits or a buffer's address.
-    pub arguments: Vec<u64>,
+/// The part of a patched CURBE that is still to be read.
+pub struct Unread<'a>(&'a [u8]);
+
+impl Unread<'_> {
+    pub fn take<T: Pod>(&mut self) -> Option<T> {
+        self.0.split_off(..size_of::<T>()).map(bytemuck::pod_read_unaligned)
+    }
 }
 
-pub fn unpack(kernel: &Kernel, curbe: &[u8]) -> Option<Patched> {
-    let mut at = size_of::<[Ptr64; 2]>();
+/// A child's range, its parent event, and its arguments: each a scalar's bits or a buffer's address.
+pub fn unpack(curbe: &[u8]) -> Option<(Grid, u32, Unread<'_>)> {
+    let mut rest = Unread(curbe.get(size_of::<[Ptr64; 2]>()..)?);
     let ([offset, global, local], [dimensions, parent_event]): ([[u32; 3]; 3], [u32; 2]) =
-        (read(curbe, at)?, read(curbe, at + 36)?);
-    at += 44;
-    let argument = |parameter: &crate::Parameter| {
-        let is_scalar = parameter.kind == ParameterKind::Scalar;
-        let start = at;
-        at += if is_scalar { 4 } else { 8 };
-        if is_scalar { read::<u32>(curbe, start).map(u64::from) } else { read(curbe, start) }
-    };
-    let grid = Grid { offset, dimensions: dimensions as u8, ..Grid::new(global, local) };
-    Some(Patched { grid, parent_event, arguments: kernel.arguments().map(argument).collect::<Option<_>>()? })
+        (rest.take()?, rest.take()?);
+    Some((Grid { offset, dimensions: dimensions as u8, ..Grid::new(global, local) }, parent_event, rest))
 }

@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering;
 use bytemuck::Zeroable;
 
 use super::blocks::LOCAL_ALIGNMENT;
-use super::events::intervals;
-use super::family::{Eager, Member, Pending, State, address, tally};
+use super::early::Eager;
+use super::family::{Member, Pending, State, address, tally};
 use super::layout::*;
-use super::{Child, Code, Command, Flag, Payload};
+use super::{Child, Code, Command, Flag, List, Payload};
 use crate::run::thread::{Pause, Thread};
-use crate::{Actor, Caller, Finding, Kernel, Kind, MAX_LOCAL_BYTES, ParameterKind, lanes_of};
+use crate::{Actor, Caller, Finding, Kernel, Kind, MAX_LOCAL_BYTES, ParameterKind};
 
 /// An argument of a child.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +59,10 @@ impl<'a> Request<'a> {
 
 /// One work-item, with the queue to itself.
 pub struct Item<'a> {
-    state: &'a mut State,
-    member: &'a Member,
-    thread: &'a Thread<'a>,
-    by: Actor,
+    pub(super) state: &'a mut State,
+    pub(super) member: &'a Member,
+    pub(super) thread: &'a Thread<'a>,
+    pub(super) by: Actor,
 }
 
 impl Thread<'_> {
@@ -72,12 +72,10 @@ impl Thread<'_> {
             panic!("{} uses the device queue, so declare it with `.enqueuing()`", self.launch.kernel.name);
         };
         self.step(active, site);
-        let mut lanes = [0; 32];
-        let lanes = &mut lanes[..active.count_ones() as usize];
-        lanes.iter_mut().zip(lanes_of(active)).for_each(|(place, lane)| *place = lane);
-        self.arrange_lanes(lanes, &[0; 32]);
+        let mut order = [0; 32];
+        let lanes = self.in_turn(active, &[0; 32], &mut order);
         let (by, mut state) = (Actor::of(&self.at(active, Some(site)), active), member.family.lock());
-        for &mut lane in lanes {
+        for &lane in lanes {
             call(
                 lane,
                 &mut Item { state: &mut state, member, thread: self, by: Actor { lane: lane as u32, ..by } },
@@ -148,7 +146,7 @@ impl Item<'_> {
         match request.kernel {
             Some(kernel) => {
                 header.total_local_size = total_local_size(kernel, request.local_sizes)?;
-                lists = self.capture(kernel, request.captures)?;
+                self.capture(kernel, request.captures, &mut lists)?;
                 header.kernel_id = self.state.kernel_id(kernel).ok_or(Code::OutOfResources)?;
             }
             None if !request.wants_event => return Ok(EVENT_INVALID_HANDLE),
@@ -170,9 +168,14 @@ impl Item<'_> {
         Ok(own.unwrap_or(EVENT_INVALID_HANDLE))
     }
 
-    /// The scalars, the pointers' argument indices, and their addresses.
-    fn capture(&mut self, kernel: &Kernel, captures: &[Capture]) -> Result<[Vec<u32>; 3], Code> {
-        let (mut lists, launch) = (<[Vec<u32>; 3]>::default(), self.thread.launch);
+    /// Lists the scalars, the pointers' argument indices, and their addresses.
+    fn capture(
+        &mut self,
+        kernel: &Kernel,
+        captures: &[Capture],
+        lists: &mut [List<u32>; 3],
+    ) -> Result<(), Code> {
+        let launch = self.thread.launch;
         assert!(
             captures.len() == kernel.arguments().count(),
             "{} takes {} arguments, not {}",
@@ -190,46 +193,29 @@ impl Item<'_> {
                     )));
                 }
                 (ParameterKind::Buffer { writable }, Capture::Parameter(own)) => {
-                    let may_write = crate::LaunchView(launch).is_writable(own);
                     assert!(
-                        may_write || !writable,
+                        !writable || crate::LaunchView(launch).is_writable(own),
                         "{} writes {}, which its parent may only read",
                         kernel.name,
                         parameter.name
                     );
                     lists[1].push(index);
-                    lists[2].extend(bytemuck::cast::<_, [u32; 2]>(self.address_of(own, 0)));
+                    let address: [u32; 2] = bytemuck::cast(self.address_of(own, 0));
+                    address.into_iter().for_each(|word| lists[2].push(word));
                 }
                 _ => panic!("{} takes another kind of argument as {}", kernel.name, parameter.name),
             }
         }
-        Ok(lists)
+        Ok(())
     }
 
-    fn address_of(&self, parameter: usize, offset: u32) -> Ptr64 {
+    pub(super) fn address_of(&self, parameter: usize, offset: u32) -> Ptr64 {
         let own = self.thread.launch.bindings[parameter].region.data;
         self.state
             .bindings
             .iter()
             .position(|binding| binding.region.data == own)
             .map_or(0, |at| address(at, offset))
-    }
-
-    fn new_event(&mut self, event_type: u32) -> Option<u32> {
-        let handle = self.state.memory.open().events.allocate(event_type)?;
-        self.state.makers.resize(self.state.makers.len().max(handle as usize + 1), self.by);
-        self.state.makers[handle as usize] = self.by;
-        Some(handle)
-    }
-
-    fn child_event(&mut self) -> Option<u32> {
-        let (handle, parent) = (self.new_event(EVENT_TYPE_NORMAL)?, self.member.event);
-        let mut events = self.state.memory.open().events;
-        if let Some(parent_event) = events.get(parent) {
-            parent_event.num_children += 1;
-            events.update(handle, |event| (event.parent_event, event.state) = (parent, QUEUED));
-        }
-        Some(handle)
     }
 
     fn submit(&mut self, request: &Request, mut command: Command) {
@@ -274,83 +260,6 @@ impl Item<'_> {
         {
             eager.push(Eager { spot, flag: request.flag, by: (member.serial, thread.group) });
             member.family.has_eager.store(true, Ordering::Relaxed);
-        }
-    }
-
-    /// `create_user_event`. The handle is invalid if the pool is empty.
-    pub fn create_user_event(&mut self) -> u32 {
-        let Some(handle) = self.new_event(EVENT_TYPE_USER) else { return EVENT_INVALID_HANDLE };
-        self.state.order.iter_mut().for_each(|order| order.user_event(handle, None));
-        handle
-    }
-
-    /// `is_valid_event`
-    pub fn is_valid_event(&mut self, event: u32) -> bool {
-        self.state.memory.open().events.is_held(event)
-    }
-
-    /// Reports the use of an event that no kernel holds.
-    fn require_held(&mut self, event: u32, action: &str) -> bool {
-        let is_held = self.is_valid_event(event);
-        // The enqueue that should have made the event has failed, which is another matter.
-        if !is_held && event != EVENT_INVALID_HANDLE {
-            let message =
-                || format!("event {event} is {action}, but every reference to it has been released");
-            tally(&mut self.state.findings, Kind::EventOverRelease, self.by, message);
-        }
-        is_held
-    }
-
-    /// `retain_event`
-    pub fn retain_event(&mut self, event: u32) {
-        if self.require_held(event, "retained") {
-            self.state
-                .memory
-                .open()
-                .events
-                .update(event, |event| event.ref_count = event.ref_count.saturating_add(1));
-        }
-    }
-
-    /// `release_event`
-    pub fn release_event(&mut self, event: u32) {
-        if self.require_held(event, "released") {
-            self.state.memory.open().events.update(event, |event| event.ref_count -= 1);
-        }
-    }
-
-    /// `set_user_event_status`. Only the first status of a user event counts, if it is 0 or negative.
-    pub fn set_user_event_status(&mut self, handle: u32, status: i32) {
-        if !self.require_held(handle, "set") {
-            return;
-        }
-        let mut events = self.state.memory.open().events;
-        let is_open =
-            |event: &&mut DeviceEvent| event.event_type & EVENT_TYPE_USER != 0 && event.state > COMPLETE;
-        if let Some(event) = events.get(handle).filter(is_open).filter(|_| status <= COMPLETE) {
-            // Two negative states are the pool's own.
-            event.state = if [EVENT_UNUSED, EVENT_QUEUED].contains(&status) { -1 } else { status };
-            let setter = (self.thread.at(1, None), self.member.serial);
-            self.state
-                .order
-                .iter_mut()
-                .for_each(|order| order.user_event(handle, Some((&setter.0, setter.1))));
-        }
-    }
-
-    /// `capture_event_profiling_info`: two 64-bit times go to a byte of the caller's parameter, at once
-    /// or when the event completes. The caller has checked that they fit.
-    pub fn capture_profiling(&mut self, handle: u32, parameter: usize, offset: u32) {
-        if !self.require_held(handle, "profiled") {
-            return;
-        }
-        let (address, memory) = (self.address_of(parameter, offset), self.state.memory.open());
-        let (tick, mut events) = (memory.events.pool.timestamp_resolution, memory.events);
-        let Some(event) = events.get(handle) else { return };
-        (event.event_type, event.p_profiling) = (event.event_type | EVENT_TYPE_PROFILING, address);
-        if event.state == COMPLETE {
-            let times = intervals(event, tick);
-            self.state.store_profile((address, times));
         }
     }
 }

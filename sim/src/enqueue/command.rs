@@ -99,10 +99,11 @@ impl<'a> Command<'a> {
     /// Writes it at the start of enough words. Its padding is left as it is.
     pub fn write(&self, words: &mut [u32]) {
         let header: &[u32] = bytemuck::cast_slice(bytemuck::bytes_of(&self.header));
-        let mut at = 0;
-        for part in [&header[..PAYLOAD_OFFSET / 4]].into_iter().chain(self.payload.lists()) {
-            words[at..at + part.len()].copy_from_slice(part);
-            at += part.len();
+        let mut at = PAYLOAD_OFFSET / 4;
+        words[..at].copy_from_slice(&header[..at]);
+        for list in self.payload.lists().iter().filter(|list| !list.is_empty()) {
+            words[at..at + list.len()].copy_from_slice(list);
+            at += list.len();
         }
     }
 

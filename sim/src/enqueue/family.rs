@@ -1,18 +1,20 @@
 //! A parent launch and all that descends from it: what the model keeps beside the queue's bytes.
 #![allow(unsafe_code, reason = "the parent's buffers are lent to its children")]
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use foldhash::HashMap;
+
 use super::blocks::block_of;
+use super::early::Eager;
 use super::events::Profile;
 use super::layout::*;
-use super::memory::{Lent, Spot};
+use super::memory::Lent;
 use super::order::Order;
 use super::races::Shadow;
 use super::reflection::{self, Block};
-use super::{Child, DeviceQueue, Flag, Report};
+use super::{Child, DeviceQueue, Report};
 use crate::kernel::Binding;
 use crate::memory::storage::Region;
 use crate::{Actor, Finding, Kernel, Kind};
@@ -43,14 +45,6 @@ pub(super) struct Pending {
     pub depth: u32,
     /// Whether its event is its own, and not its parent's.
     pub owns_event: bool,
-}
-
-/// A command that the schedule starts as soon as its flag allows.
-pub(super) struct Eager {
-    pub spot: Spot,
-    pub flag: Flag,
-    /// The launch and work-group that enqueued it.
-    pub by: (u32, u32),
 }
 
 pub(super) struct State {
@@ -103,7 +97,7 @@ impl Family {
             bindings: bindings.to_vec(),
             kernels: Vec::new(),
             blocks: Vec::new(),
-            pending: HashMap::new(),
+            pending: HashMap::default(),
             eager: early_starts.then(Vec::new),
             early_depth: 0,
             makers: Vec::new(),

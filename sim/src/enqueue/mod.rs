@@ -36,8 +36,11 @@
 mod blocks;
 mod calls;
 mod command;
+mod early;
+mod event_calls;
 mod events;
 mod family;
+mod job;
 pub mod layout;
 mod memory;
 mod order;
@@ -63,8 +66,11 @@ pub use range::walkers;
 pub use crate::subgroup::enqueue::{Enqueue, Enqueued, Ranges};
 use crate::{Actor, Buffer};
 
+/// A command's lists are short, and there are many commands.
+pub(crate) type List<T> = smallvec::SmallVec<[T; 8]>;
+
 /// When a child may start. Gen9 always waits for the parent's end; a schedule may use what the flag allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Flag {
     /// At once.
     NoWait = 0,

@@ -1,6 +1,6 @@
 //! `data-race` between two launches of a family. Races within one launch have their own checker.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::family::Member;
 use super::order::{Moment, Order};
@@ -12,6 +12,8 @@ use crate::{
 const PAGE_WORDS: usize = 16;
 const VERBS: [&str; 3] = ["written", "read", "changed atomically"];
 const WRITE: usize = 0;
+const READ: usize = 1;
+const ATOMIC: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Seen {
@@ -47,11 +49,11 @@ impl Observer for Races<'_> {
             !own.is_null()
                 && parents.any(|(parent, binding)| binding.region.data == own && parent.kind.is_writable())
         };
-        Watch { parameters: launch.select(may_change), ..Watch::default() }
+        Watch { parameters: launch.select(may_change), order: true, ..Watch::default() }
     }
 
     fn observe(&mut self, at: &At, event: &Event, findings: &mut Findings) {
-        if !matches!(event, Event::Access(_) | Event::GroupBarrier { .. }) {
+        if !matches!(event, Event::Access(_) | Event::Fence | Event::GroupBarrier { .. }) {
             return;
         }
         let state = &mut *self.0.family.lock();
@@ -59,6 +61,7 @@ impl Observer for Races<'_> {
         match event {
             Event::Access(access) => state.shadow.enter(order, self.0.serial, at, access, findings),
             Event::GroupBarrier { fences, .. } if fences.global => order.group_barrier(at, self.0.serial),
+            Event::Fence => order.fence(at, self.0.serial),
             _ => {}
         }
     }
@@ -74,21 +77,24 @@ impl Shadow {
     fn enter(&mut self, order: &mut Order, launch: u32, at: &At, access: &Access, findings: &mut Findings) {
         let verb = match access.kind {
             AccessKind::Store => WRITE,
-            AccessKind::Load => 1,
-            AccessKind::Atomic { .. } => 2,
+            AccessKind::Load => READ,
+            AccessKind::Atomic { .. } => ATOMIC,
         };
         let (moment, buffer) =
             (order.now(at, launch), at.launch.0.bindings[access.parameter].region.data.addr());
         self.launches.entry(launch).or_insert_with(|| (at.launch.kernel().name, *at.launch.grid()));
         for lane in lanes_of(at.active) {
             let range = access.bytes(lane);
+            if verb == ATOMIC {
+                order.atomic(at, launch, buffer + range.start, access.unchanged >> lane & 1 == 0);
+            }
             for word in range.start / 4..range.end.div_ceil(4) {
                 let bytes = (0..4)
                     .filter(|byte| range.contains(&(4 * word + byte)))
                     .fold(0, |bits, byte| bits | 1 << byte);
                 let cell = &mut self.pages.entry((buffer, word / PAGE_WORDS)).or_default()[word % PAGE_WORDS];
                 let mut is_unordered =
-                    |seen: &Seen| seen.moment.launch != launch && !order.precedes(&seen.moment, launch);
+                    |seen: &Seen| seen.moment.launch != launch && !order.precedes(&seen.moment, &moment);
                 let conflicting = (0..VERBS.len()).filter(|&other| other != verb || verb == WRITE);
                 let mut earlier = conflicting
                     .flat_map(|other| cell[other].into_iter().flatten().map(move |seen| (other, seen)));
@@ -99,7 +105,7 @@ impl Shadow {
                         let ((kernel, grid), Moment { group, subgroup, .. }) = (self.launches[&seen.moment.launch], seen.moment);
                         let place = at.place(access.parameter, range.start as i64, access.element_bytes);
                         let message = format!(
-                            "{place} is {} here and was {} by another launch, with no flag or event to order the two",
+                            "{place} is {} here and was {} by another launch, with no flag, event or fence to order the two",
                             VERBS[verb], VERBS[other]
                         );
                         let (site, work_group) = (seen.site.map(Into::into), grid.group_id(group));

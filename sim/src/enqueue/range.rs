@@ -72,9 +72,9 @@ fn widen<const D: usize>(sizes: [u32; D]) -> [u64; 3] {
 
 /// The local size of each walker: a dimension that the local size does not divide doubles their number.
 pub fn walkers(global: [u32; 3], local: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
-    let edge = [0, 1, 2].map(|at| global[at] % local[at]);
+    let edge = [global[0] % local[0], global[1] % local[1], global[2] % local[2]];
     let ragged = usize::from(edge[0] > 0) | usize::from(edge[1] > 0) << 1 | usize::from(edge[2] > 0) << 2;
     let size =
-        move |edges: usize| [0, 1, 2].map(|at| if edges >> at & 1 == 0 { local[at] } else { edge[at] });
-    (0..=ragged).filter(move |edges| edges & !ragged == 0).map(size)
+        move |edges: usize| std::array::from_fn(|at| if edges >> at & 1 == 0 { local[at] } else { edge[at] });
+    (0..ragged + 1).filter(move |edges| edges & !ragged == 0).map(size)
 }

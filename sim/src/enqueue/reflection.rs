@@ -153,8 +153,19 @@ fn list<T: Pod>(bytes: &[u8], offset: u32, count: u32) -> Option<impl Iterator<I
     Some(all.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned))
 }
 
+/// Nearly every value is a word, which is not worth a call.
+#[inline(always)]
+fn fill(target: &mut [u8], source: &[u8]) -> Option<()> {
+    match <&mut [u8; 4]>::try_from(&mut *target) {
+        Ok(word) => *word = *source.first_chunk()?,
+        Err(_) => target.copy_from_slice(source.get(..target.len())?),
+    }
+    Some(())
+}
+
 impl<'a> Reflected<'a> {
     /// Nothing if there is no such kernel.
+    #[inline]
     pub fn find(bytes: &'a [u8], kernel_id: i32) -> Option<Self> {
         let header: KernelDataHeader = read(bytes, 0)?;
         let id = u64::try_from(kernel_id).ok().filter(|&id| id < header.number_of_kernels)? as usize;
@@ -182,7 +193,7 @@ impl<'a> Reflected<'a> {
             let value: u64 = match entry.parameter_type {
                 kind if data.patch_tokens_mask & mask_of(kind) == 0 => continue,
                 KERNEL_ARGUMENT => {
-                    target.copy_from_slice(&scalars.split_off(..size.next_multiple_of(4))?[..size]);
+                    fill(target, scalars.split_off(..size.next_multiple_of(4))?)?;
                     continue;
                 }
                 GLOBAL_POINTER => {
@@ -209,7 +220,7 @@ impl<'a> Reflected<'a> {
                     }
                 }),
             };
-            target.copy_from_slice(value.to_le_bytes().get(..size)?);
+            fill(target, &value.to_le_bytes())?;
         }
         Some(())
     }

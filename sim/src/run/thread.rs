@@ -143,6 +143,14 @@ impl<'a> Thread<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn steps(&self, count: u32, active: u32, site: Caller) {
+        match self.fuel.get().saturating_sub(count.into()) {
+            0 => (0..count).for_each(|_| self.step(active, site)),
+            fuel => self.fuel.set(fuel),
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn end_turn(&self, active: u32, site: Caller) {

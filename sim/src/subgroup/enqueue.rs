@@ -2,7 +2,7 @@
 
 use super::Subgroup;
 use crate::enqueue::layout::EVENT_INVALID_HANDLE;
-use crate::enqueue::{Capture, Code, Flag, Item, NdRange, Request};
+use crate::enqueue::{Capture, Code, Flag, Item, List, NdRange, Request};
 use crate::{Array, Caller, Element, Global, I32, Kernel, Lanes, Mask, Mode, Operand, Space, U32, Word};
 
 /// One [`NdRange`] for all lanes; or lanes of values, and a function that makes each lane's range of its own:
@@ -174,7 +174,7 @@ impl<'a, M: Mode, const N: usize> Enqueue<'a, M, N> {
         let Self { sg, site, flag, .. } = self;
         let (mut codes, mut events) = ([0; N], [EVENT_INVALID_HANDLE; N]);
         sg.thread.with_queue(sg.active, site, |lane, item| {
-            let of_lane = |lists: &[[u32; N]]| Vec::from_iter(lists.iter().map(|values| values[lane]));
+            let of_lane = |lists: &[[u32; N]]| List::from_iter(lists.iter().map(|values| values[lane]));
             let capture = |capture: &Result<usize, [u32; N]>| {
                 capture.map_or_else(|values| Capture::Scalar(values[lane]), Capture::Parameter)
             };
@@ -183,7 +183,7 @@ impl<'a, M: Mode, const N: usize> Enqueue<'a, M, N> {
                 flag,
                 range: self.ranges[lane],
                 waits: &of_lane(&self.waits),
-                captures: &Vec::from_iter(self.captures.iter().map(capture)),
+                captures: &List::from_iter(self.captures.iter().map(capture)),
                 local_sizes: &of_lane(&self.local_sizes),
                 wants_event,
             };

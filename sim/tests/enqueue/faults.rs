@@ -3,7 +3,7 @@
 use skc_sim::enqueue::*;
 use skc_sim::{Error, Explorer, Global, Grid, Kernel, Kind, Local, Machine, Options, Search, arguments};
 
-use crate::{Args, findings, launch, one, run};
+use crate::{Args, findings, launch, one, run, schedules};
 use Flag::{NoWait, WaitKernel, WaitWorkGroup};
 
 kernels! {
@@ -219,5 +219,34 @@ fn exploration_starts_a_child_as_early_as_its_flag_allows() {
             |first, other| (first != other).then(|| "the child saw another count".into()),
         );
         assert_eq!(explored.is_err(), relies_on_luck, "{flag:?} {adder}");
+    }
+}
+
+#[test]
+fn fences_around_atomics_order_two_launches() {
+    kernels! {
+        // Bit 0 of `a` leaves out this fence, and bit 1 the parent's. A grandchild does the reading if `b` says so.
+        READER = |sg, args| {
+            if sg.broadcast(sg.atomic_add(args.out, 2, 0), 0) > 0 {
+                (args.a & 1 == 0).then(|| sg.fence());
+                match args.b {
+                    0 => sg.store(args.out, 1, sg.load(args.out, 0)),
+                    _ => _ = child!(sg, COPY, NoWait, one(), args.out, 1, 0).launch(),
+                }
+            }
+        }
+        WRITER = |sg, args| {
+            child!(sg, READER, NoWait, one(), args.out, args.a, args.b).launch();
+            sg.store(args.out, 0, 7);
+            (args.a & 2 == 0).then(|| sg.fence());
+            sg.atomic_add(args.out, 2, 1);
+        }
+    }
+    for (missing, delegates) in (0..3).flat_map(|missing| [(missing, 0), (missing, 1)]) {
+        let kinds = |options| {
+            Vec::from_iter(findings(options, &WRITER, 1, [missing, delegates]).iter().map(|it| it.kind))
+        };
+        assert_eq!(kinds(Options::checked()), vec![Kind::DataRace; usize::from(missing > 0)]);
+        assert!(missing > 0 || schedules().all(|options| kinds(options).is_empty()));
     }
 }

@@ -369,3 +369,26 @@ fn a_later_launch_sees_the_work_of_all_descendants_at_every_depth() {
         );
     }
 }
+
+#[test]
+fn a_child_may_take_only_scalars() {
+    arguments! {
+        struct Scalars {
+            event: u32,
+            status: i32,
+        }
+    }
+    kernels! {
+        COMPLETE = |sg, args: Scalars| {
+            let Scalars { event, status } = args;
+            sg.set_user_event_status(sg.splat(event), status);
+            sg.release_event(sg.splat(event));
+        }
+        PARENT = |sg, args| {
+            let user = sg.create_user_event();
+            child!(sg, SET, NoWait, one(), args.out, 0, 5).after(&[user]).launch();
+            sg.enqueue(&COMPLETE, WaitKernel, one()).scalar(user).scalar(0).launch();
+        }
+    }
+    assert_eq!(run(&PARENT, 1, [0, 0])[0], 5);
+}

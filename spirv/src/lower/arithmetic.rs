@@ -98,22 +98,12 @@ impl Lowering<'_> {
     pub(super) fn real(&mut self, op: Op, a: Num, b: Num) -> Num {
         // A device may fuse a product with a sum, and so never round it.
         self.is_inexact |= op == Op::FMul;
-        let operation = match op {
-            Op::FMul if let Some(seed) = self.jitter => {
-                // One product may be fused where an equal one is not.
-                let seed = self.number(INT, u64::from(seed) + 256 * self.code.steps.len() as u64);
-                return self.apply(What::RoughProduct, [a, b, seed], a.scalar);
-            }
-            Op::FAdd => Some(Alu::FloatAdd),
-            Op::FSub => Some(Alu::FloatSub),
-            Op::FMul => Some(Alu::FloatMul),
-            Op::FDiv => Some(Alu::FloatDiv),
-            _ => None,
-        };
-        let result = match operation.filter(|_| a.scalar == FLOAT) {
-            Some(operation) => Num::word(FLOAT, self.alu(operation, [a.low, b.low])),
-            None => self.apply(What::Core(op), [a, b], a.scalar),
-        };
+        if let (Op::FMul, Some(seed)) = (op, self.jitter) {
+            // One product may be fused where an equal one is not.
+            let seed = self.number(INT, u64::from(seed) + 256 * self.code.steps.len() as u64);
+            return self.apply(What::RoughProduct, [a, b, seed], a.scalar);
+        }
+        let result = self.apply(What::Core(op), [a, b], a.scalar);
         self.rough(result, if op == Op::FDiv { 3 } else { 0 })
     }
 
@@ -129,13 +119,8 @@ impl Lowering<'_> {
 
     pub(super) fn compare(&mut self, op: Op, a: Num, b: Num) -> Num {
         let opposite = match op {
-            Op::FOrdEqual | Op::FOrdLessThan | Op::FOrdLessThanEqual if a.scalar != FLOAT => {
+            Op::FOrdEqual | Op::FOrdLessThan | Op::FOrdLessThanEqual => {
                 return self.apply(What::Core(op), [a, b], Scalar::Bool);
-            }
-            Op::FOrdEqual => return Num::word(Scalar::Bool, self.alu(Alu::FloatEqual, [a.low, b.low])),
-            Op::FOrdLessThan => return Num::word(Scalar::Bool, self.alu(Alu::FloatLess, [a.low, b.low])),
-            Op::FOrdLessThanEqual => {
-                return Num::word(Scalar::Bool, self.alu(Alu::FloatAtMost, [a.low, b.low]));
             }
             Op::FOrdGreaterThan => return self.compare(Op::FOrdLessThan, b, a),
             Op::FOrdGreaterThanEqual => return self.compare(Op::FOrdLessThanEqual, b, a),

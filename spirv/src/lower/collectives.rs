@@ -6,12 +6,12 @@ use spirv::{BuiltIn, GroupOperation, Op as Spv};
 
 use super::{Lowering, Num};
 use crate::Result;
-use crate::alu::Alu;
 use crate::code::{Op, Query, Trim, ZERO};
 use crate::module::Instruction;
 use crate::module::types::{INT, LONG, Scalar};
 use crate::scalar::{Function, Std, What, encode};
 
+const MAX_WIDTH: u32 = 32;
 /// Room for a number from each subgroup.
 const SCRATCH_BYTES: u32 = MAX_GROUP_ITEMS / 8 * 8;
 
@@ -41,6 +41,13 @@ fn join_of(op: Spv, scalar: Scalar) -> Option<(&'static str, Join)> {
         GroupUMax | GroupNonUniformUMax => ("max", (library(Std::u_max), 0)),
         GroupSMin | GroupNonUniformSMin => ("min", (library(Std::s_min), scalar.sign() - 1)),
         GroupSMax | GroupNonUniformSMax => ("max", (library(Std::s_max), scalar.sign())),
+        GroupNonUniformIMul => ("mul", (What::Core(IMul), 1)),
+        GroupNonUniformFMul => ("mul", (What::Core(FMul), encode(scalar, 1.0))),
+        GroupNonUniformBitwiseAnd | GroupNonUniformLogicalAnd => {
+            ("and", (What::Core(BitwiseAnd), scalar.mask()))
+        }
+        GroupNonUniformBitwiseOr | GroupNonUniformLogicalOr => ("or", (What::Core(BitwiseOr), 0)),
+        GroupNonUniformBitwiseXor | GroupNonUniformLogicalXor => ("xor", (What::Core(BitwiseXor), 0)),
         _ => return None,
     })
 }
@@ -50,11 +57,6 @@ impl Lowering<'_> {
         use Spv::*;
         let op = instruction.op;
         let lane = |lowering: &mut Self| lowering.ask(BuiltIn::SubgroupLocalInvocationId);
-        let of_active = |lowering: &mut Self, join, value| lowering.scan(None, Scan::Reduce, join, value);
-        let first_lane = |lowering: &mut Self| {
-            let lane = lane(lowering);
-            of_active(lowering, (What::Library(Std::u_min), INT.mask()), lane)
-        };
         Ok(Some(match op {
             GroupBroadcast => {
                 let (value, from) = (self.operand(instruction, 3)?, self.operand(instruction, 4)?);
@@ -78,22 +80,16 @@ impl Lowering<'_> {
                 };
                 self.exchange(Op::Shuffle, from, &value)
             }
-            GroupNonUniformBroadcastFirst => {
-                let (value, first) = (self.operand(instruction, 3)?, first_lane(self));
-                self.exchange(Op::Shuffle, first, &value)
-            }
-            GroupNonUniformElect => {
-                let (lane, first) = (lane(self), first_lane(self));
-                vec![self.integer(IEqual, lane, first)]
-            }
-            GroupNonUniformBallot => {
-                let (vote, lane) = (self.scalar_operand(instruction, 3)?, lane(self));
-                let bit = self.with_constant(Alu::And, vote.low, 1);
-                let own = self.integer(ShiftLeftLogical, Num::word(INT, bit), lane);
-                [of_active(self, (What::Core(IAdd), 0), own)]
-                    .into_iter()
-                    .chain([Num::word(INT, ZERO); 3])
-                    .collect()
+            GroupNonUniformRotateKHR => {
+                let (value, delta, lane) =
+                    (self.operand(instruction, 3)?, self.scalar_operand(instruction, 4)?, lane(self));
+                let size = match instruction.words.len() {
+                    ..=5 => self.ask(BuiltIn::SubgroupMaxSize),
+                    _ => self.scalar_operand(instruction, 5)?,
+                };
+                let (moved, within) = (self.integer(IAdd, lane, delta), self.integer_with(ISub, size, 1));
+                let from = self.function(Std::bitselect, [lane, moved, within]);
+                self.exchange(Op::Shuffle, from, &value)
             }
             _ if join_of(op, INT).is_some() => self.reduction(instruction)?,
             _ => return Ok(None),
@@ -104,11 +100,11 @@ impl Lowering<'_> {
         let value = self.scalar_operand(instruction, instruction.words.len().clamp(4, 5) - 1)?;
         let (suffix, join) = join_of(instruction.op, value.scalar).expect("the caller has found one");
         let (form, prefix) = match GroupOperation::from_u32(instruction.word(3)?) {
-            _ if value.scalar == Scalar::Bool => (Scan::Reduce, ""),
-            Some(GroupOperation::Reduce) => (Scan::Reduce, "reduce_"),
+            _ if instruction.words.len() == 4 => (Scan::Reduce, ""),
+            Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => (Scan::Reduce, "reduce_"),
             Some(GroupOperation::InclusiveScan) => (Scan::Inclusive, "scan_inclusive_"),
             Some(GroupOperation::ExclusiveScan) => (Scan::Exclusive, "scan_exclusive_"),
-            _ => return Err(unsupported!("clustered reductions")),
+            _ => return Err(unsupported!("partitioned reductions")),
         };
         let among = match self.is_of_subgroup(instruction, 2)? {
             _ if instruction.op as u32 >= Spv::GroupNonUniformElect as u32 => Among::ActiveLanes,
@@ -118,10 +114,13 @@ impl Lowering<'_> {
         // A device adds in any order, and so may round each partial sum another way.
         let (name, ulps) = (
             skc_sim::intern(&format!("sub_group_{prefix}{suffix}")),
-            u32::from(join.0 == What::Core(Spv::FAdd)),
+            u32::from(matches!(join.0, What::Core(Spv::FAdd | Spv::FMul))),
         );
         let value = self.rough(value, 2 * ulps);
-        let mut result = self.scan((among == Among::Subgroup).then_some(name), form, join, value);
+        let mut result = match instruction.words.len() {
+            ..=5 => self.scan((among == Among::Subgroup).then_some(name), form, join, value),
+            _ => self.known_cluster(instruction).map(|size| self.reduce_clusters(size, join, value))?,
+        };
         if among == Among::WorkGroup {
             let total = self.scan(None, Scan::Reduce, join, value);
             let others = self.join_subgroups(total, join, form)?;
@@ -134,8 +133,32 @@ impl Lowering<'_> {
         Ok(vec![self.rough(result, ulps)])
     }
 
+    fn known_cluster(&mut self, instruction: &Instruction) -> Result<u32> {
+        let size = self.known_operand(instruction, 5)?.filter(|size| size.is_power_of_two());
+        size.ok_or_else(|| invalid!("a cluster's size is not a constant power of two"))
+    }
+
+    /// Each cluster in turn, with the identity in the other lanes.
+    fn reduce_clusters(&mut self, size: u32, join: Join, value: Num) -> Num {
+        let (lane, identity) =
+            (self.ask(BuiltIn::SubgroupLocalInvocationId), self.number(value.scalar, join.1));
+        let own = self.integer_with(Spv::UDiv, lane, size.into());
+        (0..MAX_WIDTH.div_ceil(size)).fold(identity, |result, cluster| {
+            let is_in = self.integer_with(Spv::IEqual, own, cluster.into());
+            let part = self.select(is_in, value, identity);
+            let total = self.scan(None, Scan::Reduce, join, part);
+            self.select(is_in, total, result)
+        })
+    }
+
     /// Only one with a name needs every lane.
-    fn scan(&mut self, name: Option<&'static str>, form: Scan, (what, identity): Join, value: Num) -> Num {
+    pub(super) fn scan(
+        &mut self,
+        name: Option<&'static str>,
+        form: Scan,
+        (what, identity): Join,
+        value: Num,
+    ) -> Num {
         let (result, join) = (self.fresh(value.scalar), Function { what, on: value.scalar });
         self.emit(Op::Scan { name, form, join, identity }, result.registers(), [value.low, value.high]);
         result

@@ -26,11 +26,12 @@ impl Lowering<'_> {
         let low = if is_signed { self.signed_word(number) } else { number.low };
         match to.bits() {
             64 if number.is_wide() => Num { scalar: to, ..number },
-            64 => Num {
-                scalar: to,
-                low,
-                high: if is_signed { self.with_constant(Alu::Sar, low, 31) } else { ZERO },
-            },
+            64 if is_signed => {
+                let high = self.with_constant(Alu::Sar, low, 31);
+                self.signs.insert(high, low);
+                Num { scalar: to, low, high }
+            }
+            64 => Num::word(to, low),
             _ => self.narrowed(to, low),
         }
     }

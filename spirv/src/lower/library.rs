@@ -112,31 +112,8 @@ impl Lowering<'_> {
         {
             return result;
         }
-        use Std::*;
-        let operation = match (operands[0].scalar, function) {
-            (FLOAT, fma) => Some(Alu::Fma),
-            (FLOAT, fmin) => Some(Alu::FloatMin),
-            (FLOAT, fmax) => Some(Alu::FloatMax),
-            (FLOAT, sqrt) => Some(Alu::Sqrt),
-            (FLOAT, floor) => Some(Alu::Floor),
-            (FLOAT, ceil) => Some(Alu::Ceil),
-            (FLOAT, rint) => Some(Alu::Rint),
-            (FLOAT, trunc) => Some(Alu::Trunc),
-            (Scalar::Int(..=32), u_min) => Some(Alu::Min),
-            (Scalar::Int(..=32), u_max) => Some(Alu::Max),
-            (Scalar::Int(..=32), popcount) => Some(Alu::CountOnes),
-            (INT, s_min) => Some(Alu::SignedMin),
-            (INT, s_max) => Some(Alu::SignedMax),
-            (INT, u_mul_hi) => Some(Alu::MulHigh),
-            (INT, clz) => Some(Alu::LeadingZeros),
-            (INT, s_mul24 | u_mul24 | s_mad24 | u_mad24) => Some(Alu::MulAdd),
-            _ => None,
-        };
-        let scalar = if function == ilogb { INT } else { operands[0].scalar };
-        let result = match operation {
-            Some(operation) => Num::word(scalar, self.alu(operation, operands.map(|operand| operand.low))),
-            None => self.apply(What::Library(function), operands, scalar),
-        };
+        let scalar = if function == Std::ilogb { INT } else { operands[0].scalar };
+        let result = self.apply(What::Library(function), operands, scalar);
         self.rough(result, error_bound(function))
     }
 

@@ -1,18 +1,23 @@
 //! Pointers, loads, stores and copies.
 
+use std::sync::Arc;
+
 use skc_sim::ParameterKind;
 use skc_sim::interpreted::Use;
-use spirv::{MemoryAccess, Op as Spv};
+use spirv::{MemoryAccess, MemorySemantics, Op as Spv, StorageClass};
 
 use super::{Lowering, Num};
 use crate::Result;
 use crate::alu::Alu;
-use crate::code::{Op, Reg, Transfer, Trim};
+use crate::code::{Op, Reg, Region, Transfer, Trim, ZERO};
 use crate::module::Instruction;
-use crate::module::types::{Kind, LONG, Scalar, Type};
+use crate::module::types::{INT, Kind, LONG, Scalar, Type};
 
 /// Longer copies run as loops.
 const MAX_UNROLLED_PIECES: u64 = 64;
+
+/// A step of an access chain: an index, its stride, and the length of its array if it has one.
+type Link = (Num, u32, Option<u32>);
 
 /// The alignment that the memory operands from `at` on promise.
 fn alignment(instruction: &Instruction, at: usize) -> Option<u32> {
@@ -45,6 +50,21 @@ impl Lowering<'_> {
                 vec![pointer]
             }
             Spv::PtrCastToGeneric | Spv::GenericCastToPtr => self.operand(instruction, 2)?.to_vec(),
+            Spv::GenericCastToPtrExplicit => {
+                let (pointer, class) = (self.scalar_operand(instruction, 2)?, instruction.word(3)?);
+                let space =
+                    StorageClass::from_u32(class).ok_or_else(|| invalid!("an unknown storage class"))?;
+                let is_there = self.points_into(pointer, space);
+                vec![self.select(is_there, pointer, Num::word(LONG, ZERO))]
+            }
+            Spv::GenericPtrMemSemantics => {
+                let pointer = self.scalar_operand(instruction, 2)?;
+                let is_local = self.points_into(pointer, StorageClass::Workgroup);
+                let [local, global] =
+                    [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY]
+                        .map(|memory| self.number(INT, memory.bits().into()));
+                vec![self.select(is_local, local, global)]
+            }
             Spv::PtrDiff => {
                 let pointer_type = self.value(instruction.word(2)?)?.type_id;
                 let stride = self.pointee(pointer_type)?.bytes;
@@ -104,10 +124,33 @@ impl Lowering<'_> {
         }))
     }
 
-    /// The steps of an access chain: an index, its stride, and the length of its array if it has one.
-    fn chain(&mut self, instruction: &Instruction) -> Result<Vec<(Num, u32, Option<u32>)>> {
+    fn points_into(&mut self, pointer: Num, space: StorageClass) -> Num {
+        let answer = self.fresh(Scalar::Bool);
+        self.emit(Op::PointsInto(space), [answer.low], [pointer.low, pointer.high]);
+        answer
+    }
+
+    /// The steps of an access chain.
+    ///
+    /// llvm-spirv 19 leaves out the cast of a variable to bytes, or to its first member, ahead of a constant
+    /// chain. So the base counts as the outermost of these types that leads to the result's.
+    fn chain(&mut self, instruction: &Instruction) -> Result<Vec<Link>> {
         let pointer_type = self.value(instruction.word(2)?)?.type_id;
-        let (mut at, mut steps) = (self.pointee(pointer_type)?, Vec::new());
+        let (base, result) = (self.pointee(pointer_type)?, self.pointee(instruction.word(0)?)?);
+        let inner = std::iter::successors(Some(base.clone()), |outer| Some(outer.member(0).ok()?.2));
+        for start in inner.chain([result.clone()]) {
+            if let Ok((links, end)) = self.chain_from(start, instruction)
+                && Arc::ptr_eq(&end, &result)
+            {
+                return Ok(links);
+            }
+        }
+        Ok(self.chain_from(base, instruction)?.0)
+    }
+
+    /// With the type at their end.
+    fn chain_from(&mut self, mut at: Arc<Type>, instruction: &Instruction) -> Result<(Vec<Link>, Arc<Type>)> {
+        let mut steps = Vec::new();
         for operand in 3..instruction.words.len() {
             let index = self.scalar_operand(instruction, operand)?;
             match &at.clone().kind {
@@ -127,7 +170,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        Ok(steps)
+        Ok((steps, at))
     }
 
     /// The indices that must be within their arrays when an instruction's result is loaded or stored through.
@@ -157,7 +200,6 @@ impl Lowering<'_> {
 
     /// The size of the variable that a pointer is known to be the start of.
     fn region_bytes(&self, pointer: Num) -> Option<u64> {
-        use crate::code::Region;
         let (region, 0) = self.known_place(pointer)? else { return None };
         match &self.code.regions[region] {
             Region::Private(variable) => Some(variable.bytes.into()),
@@ -169,9 +211,14 @@ impl Lowering<'_> {
     pub(super) fn checked_pointer(&mut self, instruction: &Instruction, at: usize) -> Result<Num> {
         for (index, len) in self.value(instruction.word(at)?)?.bounds {
             let index = self.resized(index, LONG, true);
-            self.emit(Op::CheckIndex { len }, [], index.registers());
+            self.emit(Op::CheckIndex { len }, [], self.index_registers(index));
         }
         self.scalar_operand(instruction, at)
+    }
+
+    /// Without a high word that is only the sign.
+    fn index_registers(&self, index: Num) -> impl Iterator<Item = Reg> + use<> {
+        index.registers().take(if self.signs.get(&index.high) == Some(&index.low) { 1 } else { 2 })
     }
 
     /// `pointer + index * stride`, for a signed index.
@@ -187,7 +234,7 @@ impl Lowering<'_> {
                 self.emit(
                     Op::Offset { stride },
                     moved.registers(),
-                    [pointer.low, pointer.high, index.low, index.high],
+                    [pointer.low, pointer.high].into_iter().chain(self.index_registers(index)),
                 );
                 moved
             }

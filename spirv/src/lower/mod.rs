@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod atomics;
+mod ballots;
 mod collectives;
 mod enqueue;
 mod flow;
@@ -88,6 +89,8 @@ struct Lowering<'a> {
     /// Steps that run once, before all others.
     queries: Vec<Step>,
     constants: HashMap<u32, Reg>,
+    /// Registers that hold only the sign of another, and that one.
+    signs: HashMap<Reg, Reg>,
     /// A zero that stands for the unused parts of vectors.
     filler: Reg,
     globals: HashMap<Id, Value>,
@@ -124,6 +127,7 @@ pub fn lower(
         supplied: Vec::new(),
         queries: Vec::new(),
         constants: HashMap::from_iter([(0, ZERO)]),
+        signs: HashMap::default(),
         filler: 1,
         globals: HashMap::default(),
         variable_types: HashMap::default(),
@@ -151,13 +155,14 @@ impl Lowering<'_> {
     /// Lowers an instruction that is not control flow, and returns its result's numbers.
     fn instruction(&mut self, instruction: &Instruction) -> Result<Vec<Num>> {
         type Part<'a> = fn(&mut Lowering<'a>, &Instruction) -> Result<Option<Vec<Num>>>;
-        let parts: [Part; 8] = [
+        let parts: [Part; 9] = [
             Self::memory,
             Self::arithmetic,
             Self::composite,
             Self::library,
             Self::group,
             Self::collective,
+            Self::ballot,
             Self::atomic,
             Self::enqueue,
         ];
@@ -272,11 +277,14 @@ impl Lowering<'_> {
         self.alu(operation, [a, b])
     }
 
-    /// A function that goes lane by lane.
+    /// A function of numbers, as one operation on words if there is one.
     fn apply<const K: usize>(&mut self, what: What, operands: [Num; K], result: Scalar) -> Num {
         let function = Function { what, on: operands[0].scalar };
         let operands: [Num; 3] =
             std::array::from_fn(|at| operands.get(at).copied().unwrap_or(Num::word(INT, ZERO)));
+        if let Some(operation) = function.operation() {
+            return Num::word(result, self.alu(operation, operands.map(|operand| operand.low)));
+        }
         if let [Some(a), Some(b), Some(c)] = operands.map(|operand| self.known_number(operand)) {
             return self.number(result, function.apply([a, b, c]));
         }

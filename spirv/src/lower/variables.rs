@@ -260,31 +260,38 @@ impl Lowering<'_> {
             .decoration(id, Decoration::BuiltIn)
             .and_then(|words| BuiltIn::from_u32(*words.first()?));
         let builtin = builtin.ok_or_else(|| invalid!("%{id} is an input, but no built-in"))?;
-        if !matches!(
+        let is_mask = matches!(
             builtin,
-            GlobalInvocationId
-                | LocalInvocationId
-                | WorkgroupId
-                | GlobalSize
-                | WorkgroupSize
-                | EnqueuedWorkgroupSize
-                | NumWorkgroups
-                | GlobalOffset
-                | WorkDim
-                | GlobalLinearId
-                | LocalInvocationIndex
-                | SubgroupSize
-                | SubgroupMaxSize
-                | NumSubgroups
-                | NumEnqueuedSubgroups
-                | SubgroupId
-                | SubgroupLocalInvocationId
-        ) || of.scalars > 3
+            SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask
+        );
+        if !is_mask
+            && !matches!(
+                builtin,
+                GlobalInvocationId
+                    | LocalInvocationId
+                    | WorkgroupId
+                    | GlobalSize
+                    | WorkgroupSize
+                    | EnqueuedWorkgroupSize
+                    | NumWorkgroups
+                    | GlobalOffset
+                    | WorkDim
+                    | GlobalLinearId
+                    | LocalInvocationIndex
+                    | SubgroupSize
+                    | SubgroupMaxSize
+                    | NumSubgroups
+                    | NumEnqueuedSubgroups
+                    | SubgroupId
+                    | SubgroupLocalInvocationId
+            )
+            || of.scalars > 3 + u64::from(is_mask)
         {
             return Err(unsupported!("the built-in {builtin:?}"));
         }
         let mut cells = vec![ZERO; of.bytes.div_ceil(4).min(8) as usize];
-        for (dimension, (offset, _)) in of.layout()?.into_iter().enumerate() {
+        for (dimension, (offset, _)) in of.layout()?.into_iter().enumerate().take(if is_mask { 1 } else { 3 })
+        {
             if let Some(cell) = cells.get_mut(offset as usize / 4) {
                 *cell = self.query(Query::Builtin(builtin, dimension)).low;
             }

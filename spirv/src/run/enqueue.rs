@@ -4,6 +4,7 @@ use skc_sim::enqueue::layout::EVENT_INVALID_HANDLE;
 use skc_sim::enqueue::{Capture, Code, Flag, Item, NdRange, Request};
 use skc_sim::interpreted::{Register, Taint, Use};
 use skc_sim::{Kernel, Kind, ParameterKind, lanes_of};
+use smallvec::SmallVec;
 
 use super::Subgroup;
 use super::memory::Pointers;
@@ -26,7 +27,6 @@ pub struct Child {
 impl<const N: usize> Subgroup<'_, N> {
     pub(super) fn call_queue(&mut self, call: Call) {
         let step = self.step();
-        let operands = |lane| Vec::from_iter(step.inputs.chunks(2).map(|pair| self.wide(pair, lane)));
         // What a block captures has been checked where it could be.
         let child = if let Call::Enqueue { block: Some(block), .. } = call {
             self.executable.children.get().map(|all| &all[block])
@@ -37,25 +37,20 @@ impl<const N: usize> Subgroup<'_, N> {
         self.require_defined(&step.inputs[..own], "an argument");
 
         // Loads may give other subgroups a turn, so they come before the queue is taken.
-        let (mut waits, mut places, mut results): ([_; N], _, _) =
-            (std::array::from_fn(|_| None), [None; N], [[0; N]; 2]);
+        let (mut waits, mut places, mut results) = (Vec::new(), Vec::new(), [[0; N]; 2]);
         for lane in lanes_of(self.active) {
+            let operand = |at: usize| self.wide(&step.inputs[2 * at..], lane);
             match call {
-                Call::Enqueue { .. } => {
-                    waits[lane] = self.wait_list(
-                        self.wide(&step.inputs, lane),
-                        self.wide(&step.inputs[2..], lane),
-                        lane,
-                    )
+                Call::Enqueue { .. } if (operand(0), operand(1)) != (0, 0) => {
+                    waits.push((lane, self.wait_list(operand(0), operand(1), lane)))
                 }
-                Call::CaptureProfiling => {
-                    places[lane] = self.profile_place(self.wide(&step.inputs[4..], lane), lane)
-                }
+                Call::CaptureProfiling => places.push((lane, self.profile_place(operand(2), lane))),
                 _ => {}
             }
         }
         self.instruction().with_queue(|lane, item| {
-            let operands = operands(lane);
+            let mut operands = SmallVec::<[u64; 32]>::new();
+            operands.extend(step.inputs.as_chunks::<2>().0.iter().map(|pair| self.wide(pair, lane)));
             let event = operands.first().map_or(EVENT_INVALID_HANDLE, |&event| event as u32);
             match call {
                 Call::CreateUserEvent => results[0][lane] = item.create_user_event(),
@@ -63,11 +58,18 @@ impl<const N: usize> Subgroup<'_, N> {
                 Call::RetainEvent => item.retain_event(event),
                 Call::ReleaseEvent => item.release_event(event),
                 Call::SetUserEventStatus => item.set_user_event_status(event, operands[1] as i32),
-                Call::CaptureProfiling => places[lane]
-                    .into_iter()
-                    .for_each(|(parameter, offset)| item.capture_profiling(event, parameter, offset)),
+                Call::CaptureProfiling => {
+                    if let Some(&(_, Some((parameter, offset)))) = places.iter().find(|(own, _)| *own == lane)
+                    {
+                        item.capture_profiling(event, parameter, offset);
+                    }
+                }
                 Call::Enqueue { is_read, .. } => {
-                    let outcome = self.enqueue(item, child, waits[lane].as_deref(), &operands);
+                    let waits = waits
+                        .iter()
+                        .find(|(own, _)| *own == lane)
+                        .map_or(Some(&[][..]), |it| it.1.as_deref());
+                    let outcome = self.enqueue(item, child, waits, &operands);
                     if outcome.is_err() && is_read {
                         item.read_failure();
                     }
@@ -136,8 +138,9 @@ impl<const N: usize> Subgroup<'_, N> {
         let flag = *Flag::ALL.get(operands[4] as usize).ok_or_else(|| item.fail(Code::EnqueueFailure))?;
         let mut range = NdRange::new([0]);
         range.dispatch_dimensions = operands[5] as u32;
+        let sizes = operands[6..].as_chunks().0;
         [range.global_work_offset, range.global_work_size, range.local_work_size] =
-            [6, 9, 12].map(|at| [0, 1, 2].map(|axis| operands[at + axis]));
+            [sizes[0], sizes[1], sizes[2]];
         if range.is_empty() {
             return match waits {
                 [] if marker.wants_event => completed_event(item),
@@ -155,17 +158,15 @@ impl<const N: usize> Subgroup<'_, N> {
             };
             return Err(item.captured_pointer(&what));
         }
-        let inherited =
-            kernel.arguments().take(self.executable.arguments).enumerate().map(|(at, parameter)| {
-                match parameter.kind {
-                    ParameterKind::Scalar => Capture::Scalar(0),
-                    _ => Capture::Parameter(at),
-                }
-            });
-        let captures =
-            &Vec::from_iter(inherited.chain(captured.iter().map(|&word| Capture::Scalar(word as u32))));
+        let mut captures = SmallVec::<[Capture; 16]>::new();
+        for (at, parameter) in kernel.parameters()[..self.executable.arguments].iter().enumerate() {
+            let is_scalar = matches!(parameter.kind, ParameterKind::Scalar);
+            captures.push(if is_scalar { Capture::Scalar(0) } else { Capture::Parameter(at) });
+        }
+        captures.extend(captured.iter().map(|&word| Capture::Scalar(word as u32)));
         let local_sizes =
-            &Vec::from_iter(local_sizes.iter().map(|&bytes| u32::try_from(bytes).unwrap_or(u32::MAX)));
+            Vec::from_iter(local_sizes.iter().map(|&bytes| u32::try_from(bytes).unwrap_or(u32::MAX)));
+        let (captures, local_sizes) = (&captures[..], &local_sizes[..]);
         item.enqueue(&Request { kernel: Some(kernel), flag, range, captures, local_sizes, ..marker })
     }
 }

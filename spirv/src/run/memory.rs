@@ -3,19 +3,21 @@
 use fearless_simd::dispatch;
 use skc_sim::interpreted::{Atomic, Register, Span, Taint, Use, Vectors};
 use skc_sim::{AtomicOp, Kind, lanes_of};
+use spirv::StorageClass;
 
 use super::{Subgroup, each_lane, lanes_where};
-use crate::code::{Op, Reg, Region, Transfer, Variable, split_pointer};
+use crate::alu::truth;
+use crate::code::{Reg, Region, Transfer, Variable, split_pointer};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Action {
+pub(super) enum Action {
     Load,
     Store,
     Atomic,
 }
 
 impl Action {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         ["load", "store", "atomic"][self as usize]
     }
 }
@@ -58,11 +60,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     #[inline(always)]
     fn pointers(&self, pair: &[Reg]) -> (Pointers<N>, u32) {
         self.require_defined(&pair[..2], "an address");
-        let undefined = if self.is_checked {
-            self.taints[pair[0] as usize].or(self.taints[pair[1] as usize]).lanes()
-        } else {
-            0
-        };
+        let undefined = self.taints[pair[0]].or(self.taints[pair[1]]).lanes();
         (Pointers(*self.words(pair[0]), *self.words(pair[1])), self.active & !undefined)
     }
 
@@ -85,15 +83,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                         return Target::Nowhere;
                     }
                 }
-                let Transfer { unit, alignment, .. } = transfer;
-                Target::Machine(Span {
-                    parameter,
-                    limit,
-                    offsets: &pointers.0,
-                    unit,
-                    count: count as u32,
-                    alignment,
-                })
+                Target::Machine(transfer.span(parameter, limit, &pointers.0, count))
             }
             Some(Region::Private(variable))
                 if action == Action::Load || (action == Action::Store && !variable.is_built_in) =>
@@ -135,98 +125,49 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         }
     }
 
-    #[cold]
-    fn stray_from(&self, variable: &Variable, lanes: u32, offset: i64, action: Action) {
-        let (index, len) =
-            (offset.div_euclid(variable.element_bytes.into()), variable.bytes / variable.element_bytes);
-        let message = format_args!(
-            "{} at {}[{index}], in a private array of {len} elements",
-            action.name(),
-            variable.name
-        );
-        self.instruction().report(Kind::OutOfBounds, lanes, message);
-    }
-
-    /// The lanes whose `bytes` lie within a variable. The others are reported.
-    fn within(
-        &self,
-        variable: &Variable,
-        offsets: &[u32; N],
-        lanes: u32,
-        bytes: usize,
-        action: Action,
-    ) -> u32 {
-        let end = (variable.bytes as usize + 1).saturating_sub(bytes) as u32;
-        let outside = lanes_where::<N>(|lane| offsets[lane] >= end) & lanes;
-        if let Some(lane) = lanes_of(outside).next() {
-            self.stray_from(variable, outside, offsets[lane].into(), action);
-        }
-        lanes & !outside
-    }
-
     #[inline(always)]
-    pub(super) fn load(&mut self, simd: impl Vectors) {
+    pub(super) fn load(&mut self, simd: impl Vectors, transfer: Transfer) {
         let step = self.step();
-        match (step.op, &step.outputs[..]) {
-            // The commonest kind gets a copy of its own, in which all sizes are constants.
-            (Op::Load(Transfer { unit: 4, alignment: 4, skip: 0, usage, .. }), &[output]) => {
-                self.load_as(simd, Transfer::plain(4, usage), &[output])
-            }
-            (Op::Load(transfer), outputs) => self.load_as(simd, transfer, outputs),
-            _ => {}
+        let ((pointers, lanes), outputs) = (self.pointers(&step.inputs), &step.outputs[..]);
+        let pointers = pointers.advanced(transfer.skip);
+        // Pieces that are loaded together are checked together.
+        if outputs.len() > 1 && pointers.next_region(simd, &mut { lanes }) == Some(self.active) {
+            return self.load_pieces(simd, &pointers, transfer, outputs);
+        }
+        let alignment = if outputs.len() > 1 { transfer.unit } else { transfer.alignment };
+        for (piece, &output) in (0..).zip(outputs) {
+            let pointers = pointers.advanced(piece * transfer.unit);
+            self.set(output, self.load_piece(&pointers, lanes, Transfer { alignment, ..transfer }));
         }
     }
 
+    /// All active lanes point into one region.
     #[inline(always)]
-    fn load_as(&mut self, simd: impl Vectors, transfer: Transfer, outputs: &[Reg]) {
-        let step = self.step();
-        let (mut pointers, lanes) = self.pointers(&step.inputs);
-        if transfer.skip != 0 {
-            pointers = pointers.advanced(transfer.skip);
-        }
-        // Nearly always, all lanes point into one buffer.
-        let mut rest = lanes;
-        if pointers.next_region(simd, &mut rest) == Some(self.active) {
-            match self.target(&pointers, lanes, transfer, outputs.len(), Action::Load) {
-                Target::Machine(span) => {
-                    self.instruction().load(
-                        simd,
-                        &span,
-                        transfer.usage,
-                        #[inline(always)]
-                        |piece, value| self.set(outputs[piece], value),
-                    );
-                }
-                target => self.load_from(target, &pointers, lanes, transfer, outputs),
-            }
-        } else {
-            for (piece, &output) in (0..).zip(outputs) {
-                let value = self.load_piece(
-                    &pointers.advanced(piece * transfer.unit),
-                    lanes,
-                    Transfer { alignment: transfer.unit, ..transfer },
-                );
-                self.set(output, value);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn load_from(
+    fn load_pieces(
         &mut self,
-        target: Target<N>,
+        simd: impl Vectors,
         pointers: &Pointers<N>,
-        lanes: u32,
-        Transfer { unit, .. }: Transfer,
+        transfer: Transfer,
         outputs: &[Reg],
     ) {
-        let Target::Private(variable) = target else {
-            return outputs.iter().for_each(|&output| self.set(output, nothing()));
-        };
-        let lanes = self.within(variable, &pointers.0, lanes, outputs.len() * unit as usize, Action::Load);
-        for (piece, &output) in (0..).zip(outputs) {
-            let value = self.read_variable(variable, &pointers.0, piece * unit, unit, lanes);
-            self.set(output, value);
+        let (instruction, unit) = (self.instruction(), transfer.unit);
+        match self.target(pointers, self.active, transfer, outputs.len(), Action::Load) {
+            Target::Machine(span) => {
+                instruction.load(simd, &span, transfer.usage, |piece, value| self.set(outputs[piece], value))
+            }
+            Target::Private(variable) => {
+                let bytes = outputs.len() * unit as usize;
+                let inside = self.within(variable, &pointers.0, self.active, bytes, Action::Load);
+                for (piece, &output) in (0..).zip(outputs) {
+                    let value = self.read_variable(variable, &pointers.0, piece * unit, unit, inside);
+                    let taint = value.taint.or(instruction.strayed(self.active & !inside));
+                    self.set(output, Register { taint, ..value });
+                }
+            }
+            Target::Nowhere => {
+                let value = Register { words: [0; N], taint: instruction.strayed(self.active) };
+                outputs.iter().for_each(|&output| self.set(output, value));
+            }
         }
     }
 
@@ -244,7 +185,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         mut rest: u32,
         transfer: Transfer,
     ) -> Register<N> {
-        let mut result = nothing();
+        let mut result = Register { words: [0; N], taint: Taint::none() };
         while let Some(lanes) = pointers.next_region(simd, &mut rest) {
             let mut put = |_, part: Register<N>| {
                 result.words = simd.merge(lanes, part.words, result.words);
@@ -256,17 +197,17 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                     let inside =
                         self.within(variable, &pointers.0, lanes, transfer.unit as usize, Action::Load);
                     put(0, self.read_variable(variable, &pointers.0, 0, transfer.unit, inside));
+                    result.taint = result.taint.or(self.instruction().strayed(lanes & !inside));
                 }
-                Target::Nowhere => {}
+                Target::Nowhere => result.taint = result.taint.or(self.instruction().strayed(lanes)),
             }
         }
         result
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self, simd: impl Vectors) {
+    pub(super) fn store(&mut self, simd: impl Vectors, transfer: Transfer) {
         let step = self.step();
-        let Op::Store(transfer) = step.op else { return };
         let ((pointers, lanes), pieces) = (self.pointers(&step.inputs), &step.inputs[2..]);
         self.store_pieces(
             simd,
@@ -325,80 +266,42 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         }
     }
 
-    #[inline(never)]
-    fn read_variable(
-        &self,
-        variable: &Variable,
-        offsets: &[u32; N],
-        skip: u32,
-        unit: u32,
-        lanes: u32,
-    ) -> Register<N> {
-        let mut result = nothing();
-        for_each_part::<N>(
-            variable,
-            offsets,
-            skip,
-            unit,
-            lanes,
-            |Part { cell, lanes, in_cell, in_piece, mask }| {
-                let words = self.words(cell);
-                lanes_of(lanes).for_each(|lane| {
-                    result.words[lane % N] |= (words[lane % N] >> in_cell & mask) << in_piece
-                });
-                if self.is_checked {
-                    result.taint = result.taint.or(self.taint_in(cell, lanes));
-                }
-            },
-        );
-        result
+    /// One lane of an index, which is signed and has one word or two.
+    fn index(&self, index: &[Reg], lane: usize) -> i64 {
+        if let [low] = *index { (self.words(low)[lane] as i32).into() } else { self.wide(index, lane) as i64 }
     }
 
-    #[inline(never)]
-    fn write_variable(
-        &mut self,
-        variable: &Variable,
-        offsets: &[u32; N],
-        skip: u32,
-        unit: u32,
-        lanes: u32,
-        value: &Register<N>,
-    ) {
-        for_each_part::<N>(
-            variable,
-            offsets,
-            skip,
-            unit,
-            lanes,
-            |Part { cell, lanes, in_cell, in_piece, mask }| {
-                let words = &mut self.registers[cell as usize];
-                for lane in lanes_of(lanes) {
-                    words[lane % N] = words[lane % N] & !(mask << in_cell)
-                        | (value.words[lane % N] >> in_piece & mask) << in_cell;
-                }
-                // A cell has one shadow, so it counts as defined once any part of it is.
-                let (taint, is_whole) =
-                    (&mut self.taints[cell as usize], mask.count_ones() == 8 * variable.cell_bytes);
-                let undefined = value.taint.within(if is_whole { lanes } else { lanes & taint.lanes() });
-                *taint = super::undefined::merged(taint.within(!lanes), undefined);
-            },
-        );
+    pub(super) fn offset(&mut self, stride: u32) {
+        let inputs = &self.step().inputs;
+        let moved = |lane| {
+            self.wide(inputs, lane)
+                .wrapping_add_signed(self.index(&inputs[2..], lane).wrapping_mul(stride.into()))
+        };
+        self.set_wide(&std::array::from_fn(moved), self.result_taint(inputs));
     }
 
-    #[inline(always)]
-    pub(super) fn check_index(&self, simd: impl Vectors, index: &[Reg; 4], len: u32) {
-        let (low, high) = (self.words(index[0]), self.words(index[1]));
-        let outside = !(simd.below(*low, len) & simd.holding(*high, 0)) & self.active;
+    pub(super) fn points_into(&mut self, space: StorageClass) {
+        let step = self.step();
+        let space_of =
+            |lane| match self.executable.code.regions.get(split_pointer(self.wide(&step.inputs, lane)).0)? {
+                Region::Null => None,
+                Region::Machine { is_local: true, .. } => Some(StorageClass::Workgroup),
+                Region::Machine { .. } => Some(StorageClass::CrossWorkgroup),
+                Region::Private(_) => Some(StorageClass::Function),
+            };
+        let words = each_lane(|lane| truth(space_of(lane) == Some(space)));
+        self.set(step.outputs[0], Register { words, taint: self.result_taint(&step.inputs) });
+    }
+
+    pub(super) fn check_index(&self, len: u32) {
+        let index = &self.step().inputs;
+        let outside =
+            lanes_where::<N>(|lane| !(0..len.into()).contains(&self.index(index, lane))) & self.active;
         // An undefined index is reported as that.
-        if let Some(lane) = lanes_of(outside)
-            .find(|lane| !self.is_checked || self.taints[index[0] as usize].lanes() >> lane & 1 == 0)
-        {
-            let index = self.wide(index, lane) as i64;
-            self.instruction().report(
-                Kind::OutOfBounds,
-                outside,
-                format_args!("index {index} is outside an array of {len} elements"),
-            );
+        if let Some(lane) = lanes_of(outside & !self.taints[index[0]].lanes()).next() {
+            let index = self.index(index, lane);
+            let message = format_args!("index {index} is outside an array of {len} elements");
+            self.instruction().report(Kind::OutOfBounds, outside, message);
         }
     }
 
@@ -423,65 +326,18 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     pub(super) fn atomic(&mut self, simd: impl Vectors, op: AtomicOp, is_signed: bool, unit: u32) {
         let inputs = &self.step().inputs;
         self.require_defined(&inputs[2..], "an atomic's operand");
-        let (operands, expected) = (self.numbers(&inputs[2..]), self.numbers(&inputs[4..]));
-        let (atomic, mut old) = (Atomic { op, is_signed, operands, expected }, [0; N]);
+        let pair = |at: usize| [self.words(inputs[at]), self.words(inputs[at + 1])];
+        let (atomic, mut old) = (Atomic { op, is_signed, operands: pair(2), expected: pair(4) }, [[0; N]; 2]);
         let (pointers, mut rest) = self.pointers(inputs);
         while let Some(lanes) = pointers.next_region(simd, &mut rest) {
             if let Target::Machine(span) =
                 self.target(&pointers, lanes, Transfer::plain(unit, Use::Value), 1, Action::Atomic)
             {
-                let found = self.instruction_in(lanes).atomic(simd, &span, &atomic);
-                if lanes == self.active {
-                    old = found
-                } else {
-                    lanes_of(lanes).for_each(|lane| old[lane] = found[lane])
-                }
+                self.instruction_in(lanes).atomic(simd, &span, &atomic, &mut old);
             }
         }
-        self.set_wide(&old, Taint::none());
-    }
-}
-
-fn nothing<const N: usize>() -> Register<N> {
-    Register { words: [0; N], taint: Taint::none() }
-}
-
-/// The bits that a piece and a cell have in common, in some lanes.
-struct Part {
-    cell: Reg,
-    lanes: u32,
-    in_cell: u32,
-    in_piece: u32,
-    mask: u32,
-}
-
-/// Visits the cells under a piece of a variable, once for all the lanes that have the same offset.
-#[inline(always)]
-fn for_each_part<const N: usize>(
-    variable: &Variable,
-    offsets: &[u32; N],
-    skip: u32,
-    unit: u32,
-    mut rest: u32,
-    mut visit: impl FnMut(Part),
-) {
-    let shift = variable.cell_bytes.trailing_zeros();
-    while let Some(first) = lanes_of(rest).next() {
-        let lanes = lanes_where::<N>(|lane| offsets[lane] == offsets[first % N]) & rest;
-        let (start, mut done) = (offsets[first % N] + skip, 0);
-        while done < unit {
-            let in_cell = (start + done) & (variable.cell_bytes - 1);
-            let bytes = (variable.cell_bytes - in_cell).min(unit - done);
-            let cell = variable.cells[((start + done) >> shift) as usize];
-            visit(Part {
-                cell,
-                lanes,
-                in_cell: 8 * in_cell,
-                in_piece: 8 * done,
-                mask: u32::MAX >> (32 - 8 * bytes),
-            });
-            done += bytes;
+        for (&output, &words) in self.step().outputs.iter().zip(&old) {
+            self.set(output, Register { words, taint: Taint::none() });
         }
-        rest &= !lanes;
     }
 }

@@ -6,20 +6,21 @@ use super::{Subgroup, each_lane};
 use crate::code::Query;
 
 impl<const N: usize> Subgroup<'_, N> {
+    #[inline(always)]
     pub(super) fn answer(&self, query: Query) -> [u32; N] {
-        let (builtin, dimension) = match query {
-            Query::Argument(parameter) => return [self.thread.scalar(parameter); N],
-            Query::Entry => return [self.entry.number; N],
+        let same = match query {
+            Query::Argument(parameter) => self.thread.scalar(parameter),
+            Query::Entry => self.entry.number,
             Query::Captured(word) => {
-                return [self
-                    .entry
-                    .captured
-                    .clone()
-                    .nth(word)
-                    .map_or(0, |parameter| self.thread.scalar(parameter)); N];
+                self.entry.captured.clone().nth(word).map_or(0, |at| self.thread.scalar(at))
             }
-            Query::Builtin(builtin, dimension) => (builtin, dimension),
+            Query::Builtin(builtin, dimension) => return self.builtin(builtin, dimension),
         };
+        [same; N]
+    }
+
+    #[inline(never)]
+    fn builtin(&self, builtin: BuiltIn, dimension: usize) -> [u32; N] {
         let (grid, group, first) =
             (self.thread.grid(), self.thread.group(), self.thread.subgroup() * N as u32);
         let (size, id, global) = (grid.size_of(group), grid.group_id(group), grid.global_size());
@@ -27,6 +28,9 @@ impl<const N: usize> Subgroup<'_, N> {
             let below: u32 = size[..dimension].iter().product();
             match size {
                 [_, 1, 1] if dimension == 0 => each_lane::<N>(|lane| first + lane as u32),
+                _ if below.is_power_of_two() && size[dimension].is_power_of_two() => {
+                    each_lane(|lane| (first + lane as u32) >> below.ilog2() & (size[dimension] - 1))
+                }
                 _ => each_lane(|lane| (first + lane as u32) / below % size[dimension]),
             }
         };
@@ -40,6 +44,11 @@ impl<const N: usize> Subgroup<'_, N> {
             }
             BuiltIn::LocalInvocationIndex => return each_lane(|lane| first + lane as u32),
             BuiltIn::SubgroupLocalInvocationId => return each_lane(|lane| lane as u32),
+            BuiltIn::SubgroupEqMask => return each_lane(|lane| 1 << lane),
+            BuiltIn::SubgroupLtMask => return each_lane(|lane| !(u32::MAX << lane)),
+            BuiltIn::SubgroupLeMask => return each_lane(|lane| !(!1 << lane)),
+            BuiltIn::SubgroupGeMask => return each_lane(|lane| self.present & u32::MAX << lane),
+            BuiltIn::SubgroupGtMask => return each_lane(|lane| self.present & !1 << lane),
             BuiltIn::GlobalLinearId => {
                 let [x, y, z] = [0, 1, 2].map(from_start);
                 return each_lane(|lane| {

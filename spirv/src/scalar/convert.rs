@@ -18,11 +18,13 @@ pub struct Conversion {
 
 impl Conversion {
     /// As a cast in C.
+    #[inline(always)]
     pub fn plain(to: Scalar) -> Self {
         let rounding = if let Scalar::Float(_) = to { Rounding::RTE } else { Rounding::RTZ };
         Self { to, from_signed: false, to_signed: false, saturates: false, rounding }
     }
 
+    #[inline(always)]
     pub fn apply(self, from: Scalar, bits: u64) -> u64 {
         let integer = || if self.from_signed { signed(from, bits) } else { bits.into() };
         match (from, self.to) {
@@ -52,6 +54,7 @@ impl Conversion {
         }
     }
 
+    #[inline(always)]
     fn to_float(self, number: f64) -> u64 {
         let nearest = encode(self.to, number);
         decode(self.to, nearest)
@@ -61,6 +64,7 @@ impl Conversion {
     }
 
     /// Moves the nearest float, which is larger or smaller in size than the exact number, to the right side of it.
+    #[inline(always)]
     fn directed(self, nearest: u64, size: std::cmp::Ordering) -> u64 {
         let is_negative = nearest & self.to.sign() != 0;
         let goes_outwards = match self.rounding {

@@ -9,7 +9,7 @@ use super::Std;
 use crate::alu::truth;
 use crate::module::types::{DOUBLE, FLOAT, HALF, Scalar};
 
-#[inline]
+#[inline(always)]
 pub fn decode(on: Scalar, bits: u64) -> f64 {
     match on {
         HALF => f16::from_bits(bits as u16).to_f64_const(),
@@ -19,7 +19,7 @@ pub fn decode(on: Scalar, bits: u64) -> f64 {
 }
 
 /// Rounds to the nearest.
-#[inline]
+#[inline(always)]
 pub fn encode(on: Scalar, number: f64) -> u64 {
     match on {
         HALF => {
@@ -35,6 +35,7 @@ pub fn encode(on: Scalar, number: f64) -> u64 {
     }
 }
 
+#[inline(always)]
 pub fn core(op: Op, on: Scalar, [a, b, _]: [u64; 3]) -> u64 {
     let (x, y) = (decode(on, a), decode(on, b));
     let result = match op {
@@ -65,7 +66,24 @@ pub fn error_bound(function: Std) -> u32 {
     }
 }
 
+#[inline(always)]
 pub fn library(function: Std, on: Scalar, [a, b, c]: [u64; 3]) -> u64 {
+    use Std::*;
+    let (x, y) = (decode(on, a), decode(on, b));
+    let result = match function {
+        fma if on == FLOAT => (x as f32).mul_add(y as f32, decode(on, c) as f32).into(),
+        fma => x.mul_add(y, decode(on, c)),
+        fmax if x < y || x.is_nan() => y,
+        fmin if y < x || x.is_nan() => y,
+        fmax | fmin => x,
+        rsqrt => 1.0 / x.sqrt(),
+        sqrt => x.sqrt(),
+        _ => return costly(function, on, [a, b, c]),
+    };
+    encode(on, result)
+}
+
+fn costly(function: Std, on: Scalar, [a, b, c]: [u64; 3]) -> u64 {
     use Std::*;
     let (x, y, n) = (decode(on, a), decode(on, b), b as i32);
     let result = match function {
@@ -95,22 +113,6 @@ pub fn library(function: Std, on: Scalar, [a, b, c]: [u64; 3]) -> u64 {
         expm1 => libm::expm1(x),
         fdim => libm::fdim(x, y),
         floor => x.floor(),
-        fma if on == FLOAT => (x as f32).mul_add(y as f32, decode(on, c) as f32).into(),
-        fma => x.mul_add(y, decode(on, c)),
-        fmax => {
-            if x < y || x.is_nan() {
-                y
-            } else {
-                x
-            }
-        }
-        fmin => {
-            if y < x || x.is_nan() {
-                y
-            } else {
-                x
-            }
-        }
         fmod => x % y,
         fract if x.is_infinite() || x == 0.0 => 0f64.copysign(x),
         fract if encode(on, x - x.floor()) == encode(on, 1.0) => return encode(on, 1.0) - 1,
@@ -147,14 +149,12 @@ pub fn library(function: Std, on: Scalar, [a, b, c]: [u64; 3]) -> u64 {
         rint => x.round_ties_even(),
         rootn => root(x, n),
         round => x.round(),
-        rsqrt => 1.0 / x.sqrt(),
         sign if x.is_nan() => 0.0,
         sign if x == 0.0 => x,
         sign => x.signum(),
         sin | sincos => libm::sin(x),
         sinh => libm::sinh(x),
         sinpi => sin_pi(x),
-        sqrt => x.sqrt(),
         tan => libm::tan(x),
         tanh => libm::tanh(x),
         tanpi => sin_pi(x) / cos_pi(x),

@@ -5,6 +5,7 @@ use spirv::Op;
 use super::Std;
 use crate::module::types::Scalar;
 
+#[inline(always)]
 pub fn signed(on: Scalar, bits: u64) -> i128 {
     let spare = 64 - on.bits();
     ((bits << spare) as i64 >> spare).into()
@@ -15,12 +16,17 @@ pub fn saturate(on: Scalar, is_signed: bool, value: i128) -> u64 {
     (if is_signed { value.clamp(-sign, sign - 1) } else { value.clamp(0, mask) } & mask) as u64
 }
 
+#[inline(always)]
 pub fn core(op: Op, on: Scalar, [a, b, _]: [u64; 3]) -> u64 {
     let (x, y, count) = (signed(on, a) as i64, signed(on, b) as i64, b as u32 % on.bits());
     let remainder = || if y == 0 { x } else { x.wrapping_rem(y) };
     on.mask()
         & match op {
             Op::IAdd => a.wrapping_add(b),
+            Op::IMul => a.wrapping_mul(b),
+            Op::BitwiseAnd => a & b,
+            Op::BitwiseOr => a | b,
+            Op::BitwiseXor => a ^ b,
             Op::UDiv => a.checked_div(b).unwrap_or(0),
             Op::UMod => a.checked_rem(b).unwrap_or(a),
             Op::SDiv if y != 0 => x.wrapping_div(y) as u64,

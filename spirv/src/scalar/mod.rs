@@ -1,8 +1,9 @@
-//! What each operation means on one lane, for those that do not run a whole register at a time.
+//! What each function means on one lane.
 
 mod convert;
 mod float;
 mod integer;
+mod registers;
 
 pub use convert::{Conversion, Rounding};
 pub use float::{decode, encode, error_bound};

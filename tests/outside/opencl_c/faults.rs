@@ -42,6 +42,8 @@ const FAULTS: &[(&str, &str, [u32; 2], &str)] = &[
     ("last_group_without_a_fence", "data-race", [32, 16], "out[item] = 1; barrier([[CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE]]); if (item % 16 == 0) shared[0] = atomic_inc(counters); barrier(CLK_LOCAL_MEM_FENCE + CLK_GLOBAL_MEM_FENCE); \n if (shared[0] == 1) unset[item] = out[item ^ 24]; //"),
     ("endless_loop", "no-progress", [8, 8], "uint sum = 0; \n for (uint turn = 0; turn != [[101|100]]; turn += 2) // \n sum += turn; out[item] = sum;"),
     ("unset_variable", "uninitialized", [8, 8], "uint value; if (lane < [[7|8]]) value = 1; \n out[item] = value; //"),
+    ("unset_in_a_later_turn", "uninitialized", [8, 8], "uint last; for (uint turn = [[1|0]]; turn < 3; turn++) { if (turn > 0) \n out[item] = last; // \n last = turn; }"),
+    ("unset_by_a_jump_into_a_loop", "uninitialized", [8, 8], "uint value, turn = 0; if (lane == [[7|8]]) goto in; value = 1; for (; turn < 2; turn++) { \n out[item] = value; // \n in: ; }"),
     ("unset_private_element", "uninitialized", [8, 8], "uchar parts[4]; parts[lane % 4] = 1; \n out[item] = parts[ [[0|lane % 4]] ]; //"),
     ("private_past_the_end", "out-of-bounds", [8, 8], "uint parts[ [[7|8]] ]; \n parts[lane] = 1; //"),
     ("row_past_its_end", "out-of-bounds", [8, 8], "uint rows[2][ [[7|8]] ] = {{0}}; \n out[item] = rows[0][lane]; //"),
@@ -64,6 +66,16 @@ pub fn add(suite: &mut Suite) {
         suite.add(format!("opencl_c::faults::{name}"), &[CLANG], move || check(kind, sizes, body));
     }
     suite.add("opencl_c::faults::a_report_shows_the_source", &[CLANG], a_report_shows_the_source);
+    suite.add(
+        "opencl_c::faults::what_is_out_of_bounds_is_undefined",
+        &[CLANG],
+        what_is_out_of_bounds_is_undefined,
+    );
+    suite.add(
+        "opencl_c::faults::faults_that_oclgrind_runs_otherwise",
+        &[CLANG],
+        faults_that_oclgrind_runs_otherwise,
+    );
     suite.add("opencl_c::faults::the_toml_file_allows_by_site", &[CLANG], the_toml_file_allows_by_site);
 }
 
@@ -107,6 +119,46 @@ fn a_report_shows_the_source() {
     let launch = Launch::new("kernel void k(global long *a) { a[-1] = a[5]; }", &[1, 1], "<size=40 fill=0>");
     launch.skc("run k.sim").expect(1, "load at a[5], in an array of 5 elements").expect(1, "store at a[-1]");
     launch.skc("run k.sim --fast").expect(1, "load at a[5]");
+}
+
+/// The kinds that a body gives in one subgroup, and `out[7]`.
+fn kinds_and_words(body: &str) -> (Vec<String>, serde_json::Value) {
+    let ran = Launch::new(&source(body, true), &[8, 8], &ARGUMENTS.replacen("fill=0", "fill=0 dump", 1))
+        .skc("run k.sim --json");
+    (findings(&ran).into_iter().map(|(kind, _)| kind).collect(), ran.json()["after"]["out"][7].take())
+}
+
+fn what_is_out_of_bounds_is_undefined() {
+    for body in [
+        "out[item] = 1 + group * ring[lane];",
+        "out[item] = 1 + *(global uint *)(size_t)group;",
+        "uint2 own[4] = {1}; out[item] = 1 + own[lane].x;",
+        "out[item] = 1 + atomic_inc(ring + lane);",
+    ] {
+        assert_eq!(
+            kinds_and_words(body),
+            (vec!["out-of-bounds".into(), "uninitialized".into()], 1.into()),
+            "{body}"
+        );
+    }
+    assert_eq!(
+        kinds_and_words("uint read = ring[lane]; out[item] = lane < 4 ? read : 9;").0,
+        ["out-of-bounds"]
+    );
+}
+
+/// Oclgrind runs work-items one after another, and makes a copy only when all wait for it.
+fn faults_that_oclgrind_runs_otherwise() {
+    let in_lockstep = "shared[lane] = 0; barrier(CLK_LOCAL_MEM_FENCE); shared[lane] = 5; if (lane == 0) out[7] = shared[7];";
+    assert_eq!(kinds_and_words(in_lockstep), (vec!["lockstep-dependence".into()], 5.into()));
+    let under_a_copy = "async_work_group_copy(shared, out, 8, 0); out[lane] = 1;";
+    assert_eq!(kinds_and_words(under_a_copy).0, ["lockstep-dependence", "missing-wait"]);
+    let (kinds, word) = kinds_and_words("event_t e[2] = {async_work_group_copy(shared, ring, 2, 0), async_work_group_copy(shared + 2, ring + 2, 2, 0)};
+        wait_group_events(1, e + lane % 2); out[lane] = shared[lane % 4];");
+    assert!(
+        kinds[0] == "barrier-divergence" && kinds.contains(&"missing-wait".into()) && word == 3,
+        "{kinds:?} {word}"
+    );
 }
 
 fn the_toml_file_allows_by_site() {

@@ -2,11 +2,10 @@
 
 use fearless_simd::dispatch;
 
-use super::{Instruction, Register, Taint};
+use super::{Instruction, Register, Taint, Vectors};
 use crate::lanes::all_lanes;
-use crate::lanes::element::op;
 use crate::mode::Checked;
-use crate::{Lanes, Subgroup, U32, U64};
+use crate::{Element, Lanes, Mode, Subgroup, U32, U64};
 
 /// What each lane gets of a scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,30 +18,27 @@ pub enum Scan {
     Exclusive,
 }
 
-/// How a scan joins two values.
-#[derive(Clone, Copy)]
-pub enum Combine<'a> {
-    /// It adds their low words.
-    Add,
-    /// By a function, which has this identity.
-    With(&'a dyn Fn(u64, u64) -> u64, u64),
+impl<const N: usize> Register<N> {
+    #[inline(always)]
+    fn lanes<S: Vectors>(self, simd: S) -> U32<Checked<S>, N> {
+        U32 { mode: Checked(simd), planes: [self.words], taint: self.taint }
+    }
+
+    #[inline(always)]
+    fn of<S: Vectors>(lanes: U32<Checked<S>, N>) -> Self {
+        Self { words: lanes.plane(0), taint: lanes.taint }
+    }
 }
 
-/// Evaluates the body with the instruction as a [`Subgroup`], and the registers as lanes.
-/// The checked build serves both modes: without a monitor its events go nowhere.
-macro_rules! as_subgroup {
-    ($instruction:ident, |$sg:ident $(, $register:ident)*| $body:expr) => {
-        dispatch!($instruction.thread.launch.level, simd => {
-            let (mode, thread) = (Checked(simd), $instruction.thread);
-            let $sg = Subgroup::<_, N>::new(mode, thread, thread.present).only($instruction.active);
-            $(let $register = U32 { mode, planes: [$register.words], taint: $register.taint };)*
-            $body
-        })
-    };
-}
+impl<'a> Instruction<'a> {
+    /// The checked build serves both modes: without a monitor its events go nowhere.
+    #[inline(always)]
+    fn subgroup<S: Vectors, const N: usize>(self, simd: S) -> Subgroup<'a, Checked<S>, N> {
+        Subgroup::new(Checked(simd), self.thread, self.thread.present).only(self.active)
+    }
 
-impl Instruction<'_> {
     /// Requires every lane of a subgroup to be here.
+    #[inline]
     pub fn converge(self, name: &'static str) {
         self.converge_on(self.thread.present, name);
     }
@@ -52,67 +48,93 @@ impl Instruction<'_> {
         self.converge_on(all_lanes(self.thread.launch.kernel.width as usize), name);
     }
 
+    #[inline]
     fn converge_on(self, needs: u32, name: &'static str) {
         self.thread.converge(self.active, self.site, name, needs);
     }
 
     /// `sub_group_barrier`
+    #[inline]
     pub fn barrier(self) {
         self.thread.barrier(self.active, self.site);
     }
 
     /// The lane that `sub_group_broadcast` reads, unless its index is at fault.
-    pub fn broadcast_source<const N: usize>(self, index: &Register<N>) -> Option<usize> {
-        as_subgroup!(self, |sg, index| sg.broadcast_source(index, self.site))
+    #[inline(always)]
+    pub fn broadcast_source<const N: usize>(self, simd: impl Vectors, index: Register<N>) -> Option<usize> {
+        self.subgroup(simd).broadcast_source(index.lanes(simd), self.site)
     }
 
     /// `intel_sub_group_shuffle`
-    pub fn shuffle<const N: usize>(self, value: &Register<N>, from: &Register<N>) -> Register<N> {
-        as_subgroup!(self, |sg, value, from| {
-            let pulled = sg.pull(value, from, all_lanes(N), self.site);
-            Register { words: pulled.plane(0), taint: pulled.taint }
-        })
+    #[inline(always)]
+    pub fn shuffle<const N: usize>(
+        self,
+        simd: impl Vectors,
+        value: Register<N>,
+        from: Register<N>,
+    ) -> Register<N> {
+        Register::of(self.subgroup(simd).pull(value.lanes(simd), from.lanes(simd), all_lanes(N), self.site))
     }
 
     /// A shuffle from two values laid end to end.
+    #[inline(always)]
     pub fn shuffle_pair<const N: usize>(
         self,
-        [first, second]: [&Register<N>; 2],
-        from: &Register<N>,
+        simd: impl Vectors,
+        [first, second]: [Register<N>; 2],
+        from: Register<N>,
     ) -> Register<N> {
-        as_subgroup!(self, |sg, first, second, from| {
-            let pulled = sg.pull_pair([first, second], from, self.site);
-            Register { words: pulled.plane(0), taint: pulled.taint }
-        })
+        let pair = [first.lanes(simd), second.lanes(simd)];
+        Register::of(self.subgroup(simd).pull_pair(pair, from.lanes(simd), self.site))
     }
 
-    /// A scan or reduction of values given as their low and high words.
+    /// A scan or reduction of words, by a function of whole registers.
+    #[inline(always)]
+    pub fn scan_words<const N: usize>(
+        self,
+        simd: impl Vectors,
+        form: Scan,
+        value: Register<N>,
+        identity: u32,
+        join: &dyn Fn([u32; N], [u32; N]) -> [u32; N],
+    ) -> Register<N> {
+        let join = |a: U32<_, N>, b: U32<_, N>| U32 { planes: [join(a.planes[0], b.planes[0])], ..a };
+        Register::of(scan(self.subgroup(simd), form, value.lanes(simd), identity, join))
+    }
+
+    /// The same for numbers of any size, given as their low and high words, by a function of one lane.
     pub fn scan<const N: usize>(
         self,
         form: Scan,
-        combine: Combine,
-        [low, high]: [&Register<N>; 2],
+        [low, high]: [Register<N>; 2],
+        identity: u64,
+        join: &dyn Fn(u64, u64) -> u64,
     ) -> [Register<N>; 2] {
-        as_subgroup!(self, |sg, low, high| {
-            let (scanned, identity) = match combine {
-                Combine::Add => (U64::join(sg.scan::<u32, { op::ADD }>(low, 0), sg.splat(0)), 0),
-                Combine::With(function, identity) => {
-                    let each = |a: U64<_, N>, b: U64<_, N>| {
-                        let (a, b) = (a.to_array(), b.to_array());
-                        Lanes::from_array(sg.mode, std::array::from_fn(|lane| function(a[lane], b[lane])))
-                    };
-                    (sg.scan_by(U64::join(low, high), identity, each), identity)
-                }
+        dispatch!(self.thread.launch.level, simd => {
+            let join = |a: U64<_, N>, b: U64<_, N>| {
+                let (a, b) = (a.to_array(), b.to_array());
+                Lanes::from_array(Checked(simd), std::array::from_fn(|lane| join(a[lane], b[lane])))
             };
-            let everywhere = if scanned.taint.lanes() == 0 { 0 } else { all_lanes(N) };
-            let result = match form {
-                Scan::Reduce => {
-                    scanned.permuted([N as u32 - 1; N]).tainted(scanned.taint.moved_to(everywhere))
-                }
-                Scan::Inclusive => scanned,
-                Scan::Exclusive => sg.exclusive(scanned, identity),
-            };
+            let value = U64::join(low.lanes(simd), high.lanes(simd));
+            let result = scan(self.subgroup(simd), form, value, identity, join);
             [0, 1].map(|plane| Register { words: result.plane(plane), taint: result.taint })
         })
+    }
+}
+
+#[inline(always)]
+fn scan<M: Mode, T: Element, const N: usize>(
+    sg: Subgroup<M, N>,
+    form: Scan,
+    value: Lanes<M, T, N>,
+    identity: T,
+    join: impl Fn(Lanes<M, T, N>, Lanes<M, T, N>) -> Lanes<M, T, N>,
+) -> Lanes<M, T, N> {
+    let scanned = sg.scan_by(value, identity, join);
+    let everywhere = if scanned.taint.lanes() == 0 { 0 } else { all_lanes(N) };
+    match form {
+        Scan::Reduce => scanned.permuted([N as u32 - 1; N]).tainted(scanned.taint.moved_to(everywhere)),
+        Scan::Inclusive => scanned,
+        Scan::Exclusive => sg.exclusive(scanned, identity),
     }
 }

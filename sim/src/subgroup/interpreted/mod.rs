@@ -6,14 +6,16 @@
 mod atomics;
 mod collectives;
 mod memory;
+mod span;
 mod vectors;
 
 use std::fmt;
 use std::sync::PoisonError;
 
 pub use atomics::Atomic;
-pub use collectives::{Combine, Scan};
-pub use memory::{Span, Use};
+pub use collectives::Scan;
+pub use memory::{Reach, Use};
+pub use span::Span;
 pub use vectors::{Vectors, each_lane, lanes_where};
 
 pub use crate::lanes::taint::{Taint, Tracked};
@@ -56,26 +58,31 @@ impl<'a> HardwareThread<'a> {
     }
 
     /// The launch's range.
+    #[inline]
     pub fn grid(self) -> &'a Grid {
         &self.0.launch.grid
     }
 
     /// The work-group's linear index.
+    #[inline]
     pub fn group(self) -> u32 {
         self.0.group
     }
 
     /// The subgroup's number in its work-group.
+    #[inline]
     pub fn subgroup(self) -> u32 {
         self.0.subgroup
     }
 
     /// The lanes that exist, a bit each.
+    #[inline]
     pub fn present(self) -> u32 {
         self.0.present
     }
 
     /// The bits of a scalar parameter.
+    #[inline]
     pub fn scalar(self, parameter: usize) -> u32 {
         self.0.launch.bindings[parameter].scalar
     }
@@ -104,10 +111,10 @@ pub struct Instruction<'a> {
 }
 
 impl Instruction<'_> {
-    /// Counts a step. Every loop must take some, so that an endless one is caught.
+    /// Counts steps. Every loop must take some, so that an endless one is caught.
     #[inline(always)]
-    pub fn step(self) {
-        self.thread.step(self.active, self.site);
+    pub fn steps(self, count: u32) {
+        self.thread.steps(count, self.active, self.site);
     }
 
     /// Reports a value that is undefined in an active lane.
@@ -124,6 +131,12 @@ impl Instruction<'_> {
         Taint::new(lanes, self.thread.origin(self.site, lanes, cause))
     }
 
+    /// The taint of what these lanes, if there are any, have loaded out of bounds.
+    #[inline(always)]
+    pub fn strayed(self, lanes: u32) -> Tracked {
+        if lanes == 0 { Taint::none() } else { self.undefined(lanes, Cause::Stray) }
+    }
+
     /// Reports a fault. Fast mode checks only bounds, and ends the launch at such a fault.
     #[cold]
     pub fn report(self, kind: Kind, lanes: u32, message: fmt::Arguments) {
@@ -135,6 +148,7 @@ impl Instruction<'_> {
     }
 
     /// `barrier`
+    #[inline]
     pub fn group_barrier(self, fences: Fences) {
         self.thread.group_barrier(self.active, self.site, fences);
     }

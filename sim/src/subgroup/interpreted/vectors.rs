@@ -13,6 +13,13 @@ pub trait Vectors: Simd {
         vector::splat(self, word)
     }
 
+    /// `a * factor + b`
+    #[inline(always)]
+    fn multiply_add<const N: usize>(self, a: [u32; N], factor: u32, b: [u32; N]) -> [u32; N] {
+        let product = vector::integer::<_, N, { op::MUL }>(self, Class::Unsigned, a, self.spread(factor));
+        vector::integer::<_, N, { op::ADD }>(self, Class::Unsigned, product, b)
+    }
+
     /// The lanes in which `a == b`, a bit each.
     #[inline(always)]
     fn equal<const N: usize>(self, a: [u32; N], b: [u32; N]) -> u32 {
