@@ -56,7 +56,7 @@ fn on_a_cpu_runtime(folder: &Path) -> Result<(OpenCl, Catalog)> {
     for kernel in ORIGINALS {
         let program = source::read(
             &folder.join(format!("{kernel}.cl")),
-            &[folder.join("include")],
+            &skc::device::BuildOptions { folders: vec![folder.join("include")], ..Default::default() },
             Includes::Anywhere,
         )?;
         catalog.stand_ins.push((kernel.into(), Arc::new(program.with_options("-w"))));

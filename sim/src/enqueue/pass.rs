@@ -17,7 +17,6 @@ pub(super) type Damage = &'static str;
 pub(super) const BAD_COMMAND: Damage = "a command's canary or counts have been overwritten";
 const BAD_CONTROLS: Damage = "the queue's controls have been overwritten";
 
-#[expect(clippy::large_enum_variant, reason = "it is never stored")]
 pub(super) enum Taken {
     NotYet,
     /// A marker, or a command that has been dropped.
