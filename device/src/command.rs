@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skc_sim::{Grid, MAX_BUFFER_WORDS};
 
-use crate::{Array, Descriptor, Error, ParameterKind, Patch, Result};
+use crate::{Array, Descriptor, Device, Error, ParameterKind, Patch, Result};
 
 /// A buffer of the device that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -211,4 +211,26 @@ impl Command {
             Self::Launch(launch) => launch.grid.group_count() == 0,
         }
     }
+}
+
+/// [`Device::upload_pieces`], by a command for each.
+#[track_caller]
+pub(crate) fn upload_in_turn<D: Device + ?Sized>(
+    device: &mut D,
+    queue: Queue,
+    buffer: Buffer,
+    pieces: Vec<Vec<u32>>,
+    waits: &[Event],
+) -> Result<Event> {
+    let (mut pieces, mut offset) = (pieces.into_iter(), 0u32);
+    let mut next = |words: Vec<u32>| {
+        let patch = Patch::at(offset, words);
+        offset = offset.saturating_add(patch.words().len() as u32);
+        Command::Write { buffer, patch }
+    };
+    let mut event = device.enqueue(queue, next(pieces.next().unwrap_or_default()), waits)?;
+    for words in pieces {
+        event = device.enqueue(queue, next(words), &[])?;
+    }
+    Ok(event)
 }

@@ -81,6 +81,18 @@ pub trait Device {
     #[track_caller]
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event>;
 
+    /// Uploads pieces end to end, from a buffer's start. Returns the event of the last command.
+    #[track_caller]
+    fn upload_pieces(
+        &mut self,
+        queue: Queue,
+        buffer: Buffer,
+        pieces: Vec<Vec<u32>>,
+        waits: &[Event],
+    ) -> Result<Event> {
+        command::upload_in_turn(self, queue, buffer, pieces, waits)
+    }
+
     /// Blocks until a command has run. Returns how long it took, or zero if it was waited for before.
     fn wait(&mut self, event: Event) -> Result<Duration>;
 

@@ -51,18 +51,15 @@ impl Context<'_> {
 
         let map = self.map()?;
         let Self { work, pool, .. } = self;
-        let (pb_cmds, pb_elems) =
-            (work.upload("pb_cmds", commands)?, work.buffer("pb_elems", (blocks * BLOCK_WORDS) as usize)?);
-        let (mut offset, mut handles) = (0, handles.iter());
-        for Staging { mut words, paths, .. } in pieces {
-            paths
-                .iter()
-                .zip(&mut handles)
-                .for_each(|(path, &handle)| words[path.head + PATH_HANDLE as usize] = handle);
-            let len = words.len() as u32;
-            work.write(pb_elems, offset, words)?;
-            offset += len;
-        }
+        let mut handles = handles.iter();
+        let with_handles = |Staging { mut words, paths, .. }| {
+            for (path, &handle) in paths.iter().zip(&mut handles) {
+                words[path.head + PATH_HANDLE as usize] = handle;
+            }
+            words
+        };
+        let pb_cmds = work.upload("pb_cmds", commands)?;
+        let pb_elems = work.upload_pieces("pb_elems", pieces.into_iter().map(with_handles).collect())?;
         work.launch(
             &PATHS_COPY,
             blocks,

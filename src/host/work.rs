@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Patch, Queue};
+use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Queue};
 use skc_kernels::Kernel;
 
 use super::Config;
@@ -94,26 +94,19 @@ impl<'d> Work<'d> {
         Ok(new)
     }
 
-    /// Queues a command after whatever last used its buffers on other queues.
-    #[track_caller]
-    fn enqueue_on(&mut self, queue: Queue, command: Command) -> Result<Event> {
-        let buffers = match &command {
-            Command::Write { buffer, .. } | Command::Fill { buffer, .. } => vec![*buffer],
-            Command::Copy { from, to, .. } => vec![from.0, to.0],
-            Command::Launch(launch) => launch.args.iter().filter_map(|arg| arg.buffer()).collect(),
-        };
+    /// Whatever last used these buffers on other queues.
+    fn waits(&self, queue: Queue, buffers: &[Buffer]) -> Vec<Event> {
         let earlier = buffers.iter().filter_map(|buffer| self.last_use(*buffer));
-        let waits: Vec<Event> = earlier.filter(|event| event.queue != queue).collect();
-        let timed = self.times.is_some().then(|| match &command {
-            Command::Launch(launch) => launch.kernel.name().to_string(),
-            _ => "transfers".into(),
-        });
-        let event = self.device.enqueue(queue, command, &waits)?;
-        if let Some((times, name)) = self.times.as_mut().zip(timed) {
-            *times.entry(name).or_default() += self.device.wait(event)?;
+        earlier.filter(|event| event.queue != queue).collect()
+    }
+
+    /// Notes that a command has been queued.
+    fn queued(&mut self, event: Event, buffers: &[Buffer], kernel: Option<&str>) -> Result<()> {
+        self.live.extend(buffers.iter().map(|&buffer| (buffer.id, (buffer, Some(event)))));
+        if let Some(times) = &mut self.times {
+            *times.entry(kernel.unwrap_or("transfers").into()).or_default() += self.device.wait(event)?;
         }
-        self.live.extend(buffers.into_iter().map(|buffer| (buffer.id, (buffer, Some(event)))));
-        Ok(event)
+        Ok(())
     }
 
     fn last_use(&self, buffer: Buffer) -> Option<Event> {
@@ -121,30 +114,34 @@ impl<'d> Work<'d> {
     }
 
     #[track_caller]
-    pub fn enqueue(&mut self, command: Command) -> Result<()> {
-        self.enqueue_on(self.queue, command).map(drop)
+    fn enqueue(&mut self, command: Command, buffers: &[Buffer], kernel: Option<&str>) -> Result<()> {
+        let event = self.device.enqueue(self.queue, command, &self.waits(self.queue, buffers))?;
+        self.queued(event, buffers, kernel)
     }
 
-    /// Writes words beside the launches.
+    /// Uploads pieces end to end, beside the launches if that pays.
     #[track_caller]
-    pub fn write(&mut self, buffer: Buffer, offset: u32, words: Vec<u32>) -> Result<()> {
-        let beside = self.transfers.first().filter(|_| self.breadth.overlaps(words.len()));
-        let command = Command::Write { buffer, patch: Patch::at(offset, words) };
-        let Some(&(queue, _)) = beside else { return self.enqueue(command) };
-        self.transfers[0].1 = Some(self.enqueue_on(queue, command)?);
-        self.transfers.rotate_left(1);
-        Ok(())
+    pub fn upload_pieces(&mut self, name: &'static str, pieces: Vec<Vec<u32>>) -> Result<Buffer> {
+        let words = pieces.iter().map(Vec::len).sum();
+        let buffer = self.buffer(name, words)?;
+        let beside = self.transfers.first().filter(|_| self.breadth.overlaps(words)).map(|&(queue, _)| queue);
+        let queue = beside.unwrap_or(self.queue);
+        let event = self.device.upload_pieces(queue, buffer, pieces, &self.waits(queue, &[buffer]))?;
+        if beside.is_some() {
+            self.transfers[0].1 = Some(event);
+            self.transfers.rotate_left(1);
+        }
+        self.queued(event, &[buffer], None).map(|()| buffer)
     }
 
     #[track_caller]
     pub fn upload(&mut self, name: &'static str, words: Vec<u32>) -> Result<Buffer> {
-        let buffer = self.buffer(name, words.len())?;
-        self.write(buffer, 0, words).map(|()| buffer)
+        self.upload_pieces(name, vec![words])
     }
 
     #[track_caller]
     pub fn fill(&mut self, buffer: Buffer, offset: u32, len: u32, value: u32) -> Result<()> {
-        self.enqueue(Command::Fill { buffer, offset, len, value })
+        self.enqueue(Command::Fill { buffer, offset, len, value }, &[buffer], None)
     }
 
     #[track_caller]
@@ -155,12 +152,13 @@ impl<'d> Work<'d> {
 
     #[track_caller]
     pub fn copy(&mut self, from: (Buffer, u32), to: (Buffer, u32), len: u32) -> Result<()> {
-        self.enqueue(Command::Copy { from, to, len })
+        self.enqueue(Command::Copy { from, to, len }, &[from.0, to.0], None)
     }
 
     #[track_caller]
     pub fn launch<const N: usize>(&mut self, kernel: &Kernel, units: u32, args: [Arg; N]) -> Result<()> {
-        self.enqueue(Command::Launch(Launch::new(kernel, units, args)))
+        let buffers = Vec::from_iter(args.iter().filter_map(|arg| arg.buffer()));
+        self.enqueue(Command::Launch(Launch::new(kernel, units, args)), &buffers, Some(kernel.name()))
     }
 
     /// Waits for the uploads, and for the last command that used the buffer; later launches go on.

@@ -5,9 +5,11 @@ mod discovery;
 mod guarded;
 mod options;
 mod pins;
+mod staging;
 mod stream;
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +43,9 @@ const GPU_UNIT_SUBGROUPS: u32 = 32;
 
 /// From so many times the device's breadth on, a launch is faster with its subgroups packed.
 const PACKED_FROM: usize = 8;
+
+/// Fewer words are not worth waking threads for, and more would pin too much memory.
+const STAGED_WORDS: Range<usize> = 1 << 17..1 << 24;
 
 /// Runs kernels' OpenCL twins on a real device.
 pub struct OpenCl {
@@ -134,6 +139,19 @@ impl OpenCl {
         self.serial += 1;
         self.streams[stream].serial = self.serial;
         self.serial
+    }
+
+    /// Starts a queue's next command, behind the events. Returns its stream too.
+    fn begin_after(&mut self, queue: Queue, waits: &[Event]) -> Result<(usize, Event)> {
+        let (stream, mut events) = (self.stream_of(queue)?, Vec::new());
+        for event in waits.iter().filter(|event| event.queue != queue) {
+            events.extend(self.streams[self.stream_of(event.queue)?].export(event.serial)?);
+        }
+        let serial = self.begin(stream);
+        if !events.is_empty() {
+            self.streams[stream].wait_for(&events)?;
+        }
+        Ok((stream, Event { queue, serial }))
     }
 
     fn execute(&mut self, on: usize, command: Command) -> Result<()> {
@@ -274,19 +292,28 @@ impl Device for OpenCl {
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
         command.check()?;
-        let stream = self.stream_of(queue)?;
-        let mut events = Vec::new();
-        for event in waits.iter().filter(|event| event.queue != queue) {
-            events.extend(self.streams[self.stream_of(event.queue)?].export(event.serial)?);
-        }
-        let serial = self.begin(stream);
-        if !events.is_empty() {
-            self.streams[stream].wait_for(&events)?;
-        }
+        let (stream, event) = self.begin_after(queue, waits)?;
         if !command.is_empty() {
             self.execute(stream, command)?;
         }
-        Ok(Event { queue, serial })
+        Ok(event)
+    }
+
+    fn upload_pieces(
+        &mut self,
+        queue: Queue,
+        buffer: Buffer,
+        pieces: Vec<Vec<u32>>,
+        waits: &[Event],
+    ) -> Result<Event> {
+        let words = pieces.iter().map(Vec::len).sum();
+        if self.adapter().kind != Kind::Gpu || pieces.len() == 1 || !STAGED_WORDS.contains(&words) {
+            return crate::command::upload_in_turn(self, queue, buffer, pieces, waits);
+        }
+        buffer.check_range(0, words)?;
+        let ((stream, event), target) = (self.begin_after(queue, waits)?, find(&mut self.buffers, buffer)?);
+        target.forget_standing();
+        self.streams[stream].write_pieces(&self.builder.context, &mut target.data, pieces).map(|()| event)
     }
 
     fn wait(&mut self, event: Event) -> Result<Duration> {

@@ -13,6 +13,7 @@ use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event};
 
 use super::Call;
+use super::staging::Staging;
 use crate::{Error, Result};
 
 pub type Memory = Buffer<u32>;
@@ -67,6 +68,8 @@ pub struct Stream {
     in_flight: VecDeque<InFlight>,
     timeout: Duration,
     pub is_timed: bool,
+    /// With the serial of its last upload.
+    staging: Option<(Staging, u64)>,
     /// The device command that the next calls belong to.
     pub serial: u64,
 }
@@ -76,7 +79,7 @@ impl Stream {
         let properties = if is_timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         #[allow(deprecated, reason = "OpenCL 1.2 has no other way to make a queue")]
         let queue = CommandQueue::create_default(context, properties).call("clCreateCommandQueue")?;
-        Ok(Self { queue, in_flight: VecDeque::new(), timeout, is_timed, serial: 0 })
+        Ok(Self { queue, in_flight: VecDeque::new(), timeout, is_timed, staging: None, serial: 0 })
     }
 
     fn track(&mut self, name: &str, event: opencl3::Result<Event>, words: Vec<u32>) -> Result<()> {
@@ -106,6 +109,30 @@ impl Stream {
         let event =
             unsafe { self.queue.enqueue_write_buffer(memory, CL_NON_BLOCKING, offset * WORD, &words, &[]) };
         self.track("clEnqueueWriteBuffer", event, words)
+    }
+
+    /// Writes pieces end to end, in one transfer.
+    pub fn write_pieces(
+        &mut self,
+        context: &Context,
+        memory: &mut Memory,
+        pieces: Vec<Vec<u32>>,
+    ) -> Result<()> {
+        let words: usize = pieces.iter().map(Vec::len).sum();
+        if let Some(&(_, last_upload)) = self.staging.as_ref() {
+            self.wait(last_upload)?;
+        }
+        if let Some((outgrown, _)) = self.staging.take_if(|(staging, _)| staging.words < words) {
+            outgrown.release(&self.queue)?;
+        }
+        let staging = self.staging.take().map(|(staging, _)| Ok(staging));
+        let staging = staging.unwrap_or_else(|| Staging::new(context, &self.queue, words + words / 4))?;
+        let (staging, _) = self.staging.insert((staging, self.serial));
+        // SAFETY: its last upload is over, and it is neither changed nor released until this one is.
+        let event = unsafe {
+            self.queue.enqueue_write_buffer(memory, CL_NON_BLOCKING, 0, staging.gather(pieces), &[])
+        };
+        self.track("clEnqueueWriteBuffer", event, Vec::new())
     }
 
     pub fn fill(&mut self, memory: &mut Memory, offset: usize, len: usize, value: u32) -> Result<()> {
@@ -210,7 +237,9 @@ impl Drop for Stream {
     fn drop(&mut self) {
         if self.wait(u64::MAX).is_err() {
             // The runtime may still read the uploads.
-            std::mem::forget(std::mem::take(&mut self.in_flight));
+            std::mem::forget((std::mem::take(&mut self.in_flight), self.staging.take()));
         }
+        // Nobody is left to hear of a failure.
+        let _ = self.staging.take().map(|(staging, _)| staging.release(&self.queue));
     }
 }
