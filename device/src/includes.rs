@@ -87,7 +87,7 @@ impl Expansion<'_> {
 
         let lines = || source.trim_start_matches('\u{feff}').lines();
         let is_pragma = |line: &str| directive(line, "pragma").is_some_and(|rest| rest.starts_with("once"));
-        let is_guarded = lines().any(is_pragma);
+        let is_guarded = source.contains("once") && lines().any(is_pragma);
         if is_guarded {
             self.text += &format!("#ifndef SKC_ONCE_{number}\n#define SKC_ONCE_{number}\n");
         }
@@ -95,6 +95,11 @@ impl Expansion<'_> {
         // A `#line` in a branch that is skipped does not count, so each branch's end needs one again.
         let (mut in_comment, mut has_included) = (false, false);
         for (at, line) in lines().enumerate() {
+            // Most lines are neither a directive nor the edge of a comment.
+            if !line.contains('#') && !line.contains('*') {
+                self.text.extend([line, "\n"]);
+                continue;
+            }
             let (was_in_comment, code) = (in_comment, without_comments(line, &mut in_comment));
             let is_plain = was_in_comment || in_comment || line.ends_with('\\');
             let place = |at: usize| format!("#line {} \"{label}\"\n", at + 1);

@@ -15,7 +15,7 @@ pub(super) struct Breadth(pub u32);
 impl Breadth {
     /// The keys that a subgroup sorts. The scan walks all chunks, so they are no more than a chunk's keys.
     pub fn sort_chunk(self, keys: u32) -> u32 {
-        keys.div_ceil(self.0).max(keys.isqrt()).clamp(128, 4096).next_multiple_of(16)
+        keys.div_ceil(self.0).max(keys.isqrt()).clamp(128, 8192).next_multiple_of(16)
     }
 
     /// The sorted keys that a subgroup divides into rasters or tiles.

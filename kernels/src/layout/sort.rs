@@ -16,7 +16,7 @@ layout! {
     /// The narrowest digit: a row of the table must fill a subgroup.
     SORT_MIN_BITS: u32 = 4;
     /// The widest digit.
-    SORT_MAX_BITS: u32 = 10;
+    SORT_MAX_BITS: u32 = 11;
     /// The most sorted keys in a *slab*, which one subgroup of `segment_ttrk` or `segment_ttck` reads.
     MAX_SLAB_KEYS: u32 = 512;
 }

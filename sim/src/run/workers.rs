@@ -2,7 +2,7 @@
 #![allow(unsafe_code, reason = "a launch's buffers are lent to other threads")]
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -21,6 +21,10 @@ const STAY_AWAKE: Duration = Duration::from_micros(300);
 /// Each claim takes this share of what is left for a thread, so that claims shrink towards the end.
 const SHARE: u32 = 8;
 
+/// Starting threads takes longer than a small picture. They start for so many units of work at once,
+const MANY_UNITS: u32 = 256;
+/// or when the caller has worked alone for so long.
+const LONG_ALONE: Duration = Duration::from_micros(500);
 /// Words that one thread copies at a time.
 const COPY_WORDS: usize = 1 << 16;
 
@@ -55,30 +59,41 @@ impl Job {
             .map(|start| start..end(start))
     }
 
-    fn help(&self) {
-        while let Some(units) = self.claim() {
-            // SAFETY: these units have not finished, so the work is still borrowed.
-            let (count, work) = (units.len() as u32, unsafe { &*self.work });
-            if self.fault.get().is_none() {
-                match panic::catch_unwind(AssertUnwindSafe(|| work(units))) {
-                    Ok(Ok(())) => {}
-                    Ok(Err(fault)) => _ = self.fault.set(fault),
-                    Err(panic) => *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic),
-                }
+    /// Does a share of the work, unless none is left.
+    fn step(&self) -> bool {
+        let Some(units) = self.claim() else { return false };
+        // SAFETY: these units have not finished, so the work is still borrowed.
+        let (count, work) = (units.len() as u32, unsafe { &*self.work });
+        if self.fault.get().is_none() {
+            match panic::catch_unwind(AssertUnwindSafe(|| work(units))) {
+                Ok(Ok(())) => {}
+                Ok(Err(fault)) => _ = self.fault.set(fault),
+                Err(panic) => *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic),
             }
-            self.finished.fetch_add(count, Ordering::Release);
         }
+        self.finished.fetch_add(count, Ordering::Release);
+        true
+    }
+
+    fn help(&self) {
+        while self.step() {}
     }
 }
 
 /// Threads that help the caller through a launch. They end when this is dropped.
 pub(crate) struct Workers {
-    helpers: Vec<Sender<Arc<Job>>>,
+    threads: u32,
+    helpers: OnceCell<Vec<Sender<Arc<Job>>>>,
+    worked_alone: Cell<Duration>,
 }
 
 impl Workers {
-    /// Starts as many of the helpers as the system allows: the caller alone can do all the work.
     pub fn new(threads: usize) -> Self {
+        Self { threads: threads as u32, helpers: OnceCell::new(), worked_alone: Cell::default() }
+    }
+
+    /// Starts as many of the helpers as the system allows: the caller alone can do all the work.
+    fn start(&self) -> Vec<Sender<Arc<Job>>> {
         let start = |_| {
             let (sender, jobs) = channel::unbounded::<Arc<Job>>();
             let serve = move || std::iter::from_fn(|| next_job(&jobs)).for_each(|job| job.help());
@@ -89,7 +104,7 @@ impl Workers {
                 .ok()
                 .map(|_| sender)
         };
-        Self { helpers: (1..threads).map_while(start).collect() }
+        (1..self.threads).map_while(start).collect()
     }
 
     pub fn run(&self, launch: &Launch) -> Outcome {
@@ -115,15 +130,29 @@ impl Workers {
             // SAFETY: only the lifetime changes, and the job is over before this returns.
             work: unsafe { std::mem::transmute::<*const Work, *const Work<'static>>(work) },
             total,
-            threads: self.helpers.len() as u32 + 1,
+            threads: self.threads,
             claimed: CachePadded::default(),
             finished: CachePadded::default(),
             fault: OnceLock::new(),
             panic: Mutex::default(),
         });
-        for helper in self.helpers.iter().take(total.saturating_sub(1) as usize) {
-            // A helper that is gone leaves its share to the others.
-            let _ = helper.send(job.clone());
+        let mut has_more = true;
+        while has_more
+            && self.helpers.get().is_none()
+            && total < MANY_UNITS
+            && self.worked_alone.get() < LONG_ALONE
+        {
+            let start = Instant::now();
+            has_more = job.step();
+            self.worked_alone.update(|so_far| so_far + start.elapsed());
+        }
+        if has_more {
+            for helper in
+                self.helpers.get_or_init(|| self.start()).iter().take(total.saturating_sub(1) as usize)
+            {
+                // A helper that is gone leaves its share to the others.
+                let _ = helper.send(job.clone());
+            }
         }
         job.help();
         let backoff = Backoff::new();

@@ -28,17 +28,29 @@ SKC_INLINE Keys first_keys(Args args, uint x, uint y) {
     return keys;
 }
 
+SKC_INLINE uint layer_of(Keys *keys, uint2 key) {
+    uint in_page = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
+    return (keys->pages - 1) * PAGE_LAYERS + in_page;
+}
+
+// Fetches one later key's subblock and layer, and a sooner one's commands.
+SKC_INLINE void prefetch_keys(Args args, Keys *keys) {
+    uint2 later = args.ttcks[min(keys->next + LOOK_AHEAD, keys->end - 1)];
+    sg_prefetch(args.bp_elems + get(later.lo, KEY_ID) * SUBBLOCK_WORDS, SUBBLOCK_WORDS);
+    sg_prefetch(args.layers + layer_of(keys, later) * LAYER_WORDS, 1);
+    uint2 sooner = args.ttcks[min(keys->next + LOOK_AHEAD / 2, keys->end - 1)];
+    sg_prefetch(args.commands + args.layers[layer_of(keys, sooner) * LAYER_WORDS + LAYER_COMMANDS], 1);
+}
+
 // Loads the next key, and returns its layer: NONE once the tile has no more.
 SKC_INLINE uint next_layer(Args args, Keys *keys) {
     while (true) {
         if (keys->next < keys->end) {
             uint2 key = args.ttcks[keys->next];
             if (get(key.hi ^ keys->tile, TTCK_TILE) == 0) {
-                uint2 ahead = args.ttcks[min(keys->next + LOOK_AHEAD, keys->end - 1)];
-                sg_prefetch(args.bp_elems + get(ahead.lo, KEY_ID) * SUBBLOCK_WORDS, SUBBLOCK_WORDS);
+                prefetch_keys(args, keys);
                 keys->low = key.lo;
-                uint layer = get(key.hi, TTCK_LAYER_HIGH) << bits_of(TTCK_LAYER_LOW) | get(key.lo, TTCK_LAYER_LOW);
-                return (keys->pages - 1) * PAGE_LAYERS + layer;
+                return layer_of(keys, key);
             }
         }
         if (keys->pages == args.pages)

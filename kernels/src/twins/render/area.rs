@@ -42,19 +42,36 @@ pub fn first_keys(args: Args, x: u32, y: u32) -> Keys {
     Keys { next: NONE, pages: 0, end: 0, table_word, table_words, tile, low: 0, edges_are_clear: false }
 }
 
+#[inline(always)]
+fn layer_of(keys: &Keys, key: u64) -> u32 {
+    let in_page =
+        TTCK_LAYER_HIGH.get((key >> 32) as u32) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(key as u32);
+    (keys.pages - 1) * PAGE_LAYERS + in_page
+}
+
+/// Fetches one later key's subblock and layer, and a sooner one's commands.
+#[inline(always)]
+fn prefetch_keys<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &Keys) {
+    let later = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD).min(keys.end - 1));
+    sg.prefetch(args.bp_elems, KEY_ID.get(later as u32) * SUBBLOCK_WORDS);
+    sg.prefetch(args.layers, layer_of(keys, later) * LAYER_WORDS);
+    let sooner = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD / 2).min(keys.end - 1));
+    sg.prefetch(
+        args.commands,
+        sg.load_uniform(args.layers, layer_of(keys, sooner) * LAYER_WORDS + LAYER_COMMANDS),
+    );
+}
+
 /// Loads the next key, and returns its layer: `NONE` once the tile has no more.
 #[inline(always)]
 pub fn next_layer<M: Mode>(sg: Subgroup<M, 16>, args: Args, keys: &mut Keys) -> u32 {
     loop {
         if keys.next < keys.end {
             let key = sg.load_uniform(args.ttcks, keys.next);
-            let (low, high) = (key as u32, (key >> 32) as u32);
-            if TTCK_TILE.get(high ^ keys.tile) == 0 {
-                let ahead = sg.load_uniform(args.ttcks, (keys.next + LOOK_AHEAD).min(keys.end - 1));
-                sg.prefetch(args.bp_elems, KEY_ID.get(ahead as u32) * SUBBLOCK_WORDS);
-                keys.low = low;
-                let layer = TTCK_LAYER_HIGH.get(high) << TTCK_LAYER_LOW.bits | TTCK_LAYER_LOW.get(low);
-                return (keys.pages - 1) * PAGE_LAYERS + layer;
+            if TTCK_TILE.get((key >> 32) as u32 ^ keys.tile) == 0 {
+                prefetch_keys(sg, args, keys);
+                keys.low = key as u32;
+                return layer_of(keys, key);
             }
         }
         if keys.pages == args.pages {
