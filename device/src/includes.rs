@@ -28,14 +28,16 @@ pub(crate) fn expand(name: &str, source: &str, definitions: &str, find: Find) ->
     let given =
         definitions.lines().filter_map(definition).map(|(name, body)| (name.into(), vec![Some(body.into())]));
     let (given, mut marked) = (BTreeMap::from_iter(given), BTreeSet::new());
-    let mut text = String::new();
-    for _ in 0..MAX_PASSES {
-        let (macros, known) = (given.clone(), marked.len());
+    // Few sources name a header by a macro, so the first pass does not look for definitions.
+    let (mut text, mut follows_macros) = (String::new(), false);
+    for _ in 0..=MAX_PASSES {
+        let (macros, known) = (given.clone(), (marked.len(), follows_macros));
+        let (open, seen, skips_macros) = (Vec::new(), Vec::new(), !follows_macros);
         let mut expansion =
-            Expansion { find, text: String::new(), open: Vec::new(), seen: Vec::new(), macros, marked };
+            Expansion { find, text: String::new(), open, seen, macros, marked, skips_macros, follows_macros };
         expansion.add(name, source);
-        Expansion { text, marked, .. } = expansion;
-        if marked.len() == known {
+        Expansion { text, marked, follows_macros, .. } = expansion;
+        if (marked.len(), follows_macros) == known {
             break;
         }
     }
@@ -52,6 +54,9 @@ struct Expansion<'a> {
     /// The macros that name headers. Only the preprocessor knows which of a macro's definitions counts, so each
     /// gets a mark beside it, and each header comes under a test of that.
     marked: BTreeSet<String>,
+    /// Whether this pass may overlook definitions, and whether the next must not.
+    skips_macros: bool,
+    follows_macros: bool,
 }
 
 pub(crate) fn is_word(character: char) -> bool {
@@ -83,11 +88,18 @@ impl Expansion<'_> {
         let label = name.replace('\\', "/").replace(|c: char| c == '"' || c == '?' || c.is_control(), "_");
         let number = self.seen.iter().position(|seen| seen == name).unwrap_or(self.seen.len());
         self.seen.extend((number == self.seen.len()).then(|| name.into()));
+        let source = source.trim_start_matches('\u{feff}');
+        if self.skips_macros
+            && source.ends_with('\n')
+            && !["include", "once", "\r"].iter().any(|it| source.contains(it))
+        {
+            return self.text.extend([&format!("#line 1 \"{label}\"\n"), source]);
+        }
         self.open.push(name.into());
 
-        let lines = || source.trim_start_matches('\u{feff}').lines();
+        let lines = || source.lines();
         let is_pragma = |line: &str| directive(line, "pragma").is_some_and(|rest| rest.starts_with("once"));
-        let is_guarded = source.contains("once") && lines().any(is_pragma);
+        let is_guarded = lines().any(is_pragma);
         if is_guarded {
             self.text += &format!("#ifndef SKC_ONCE_{number}\n#define SKC_ONCE_{number}\n");
         }
@@ -95,11 +107,6 @@ impl Expansion<'_> {
         // A `#line` in a branch that is skipped does not count, so each branch's end needs one again.
         let (mut in_comment, mut has_included) = (false, false);
         for (at, line) in lines().enumerate() {
-            // Most lines are neither a directive nor the edge of a comment.
-            if !line.contains('#') && !line.contains('*') {
-                self.text.extend([line, "\n"]);
-                continue;
-            }
             let (was_in_comment, code) = (in_comment, without_comments(line, &mut in_comment));
             let is_plain = was_in_comment || in_comment || line.ends_with('\\');
             let place = |at: usize| format!("#line {} \"{label}\"\n", at + 1);
@@ -136,6 +143,7 @@ impl Expansion<'_> {
     /// Returns whether an include has been dealt with. `place` leads back to its line.
     fn include(&mut self, operand: &str, from: &str, place: &str) -> bool {
         let is_computed = !operand.starts_with(['"', '<']) && self.text.len() < MAX_BYTES;
+        self.follows_macros |= is_computed;
         let mut words = operand.split(|character| !is_word(character)).filter(|_| is_computed);
         let Some((name, bodies)) = words.find_map(|word| Some((word, self.macros.get(word)?.clone()))) else {
             return self.include_file(operand, from);

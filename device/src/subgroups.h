@@ -9,7 +9,7 @@
 //
 // A program of several large kernels can put each under #ifdef SKC_WANTS_NAME, to be built alone.
 //
-// Every lane must reach each sg_ function other than the atomics, shuffles included.
+// Every lane must reach each sg_ function other than the atomics, shuffles too.
 
 // A fused multiply-add rounds differently from the model.
 #pragma OPENCL FP_CONTRACT OFF
@@ -124,7 +124,7 @@ SKC_INLINE bool sg_any(Subgroup sg, bool condition) { return sg_ballot(sg, condi
 
 SKC_INLINE void sg_barrier(Subgroup sg) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
-// Shows each lane's value to the others, once they have read the previous one.
+// Shows each lane's value to the others, after they have read the previous one.
 SKC_INLINE void sg_publish(Subgroup sg, uint4 value) {
     sg_barrier(sg);
     sg.scratch[sg.lane] = value;

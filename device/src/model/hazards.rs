@@ -1,5 +1,6 @@
 //! `missing-wait`: two commands that touch the same words, with no queue, event or host wait between them.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -40,8 +41,8 @@ struct Entry {
     clock: Clock,
     /// Its buffers, and whether it may write each.
     buffers: Vec<(Buffer, bool)>,
-    /// Once it has run: its touches, if they could matter.
-    touches: Option<Vec<Touch>>,
+    /// Once it has run: its touches, if they could matter. They are sorted only if a rival comes.
+    touches: Option<RefCell<Vec<Touch>>>,
 }
 
 /// The commands that some command, queued or still to come, may be unordered with.
@@ -119,9 +120,7 @@ impl Hazards {
         mut touches: Vec<Touch>,
         name_of: impl Fn(Buffer) -> String,
     ) -> Vec<Finding> {
-        touches.sort_by_key(|touch| (touch.buffer.id, touch.words.start));
         let Some(own) = self.entry(event) else { return Vec::new() };
-        let overlap = self.rivals(own).find_map(|rival| first_overlap(&touches, rival.touches.as_ref()?));
         let describe = |(later, earlier): (&Touch, &Touch)| {
             let verb = |touch: &Touch| if touch.writes { "written" } else { "read" };
             let place =
@@ -135,10 +134,16 @@ impl Hazards {
                 .in_place(place)
                 .involving("the other command", earlier.actor)
         };
-        let findings = Vec::from_iter(overlap.map(describe));
+        let findings = Vec::from_iter(self.rivals(own).find_map(|rival| {
+            let theirs = &mut *rival.touches.as_ref()?.borrow_mut();
+            for touches in [&mut touches, theirs] {
+                touches.sort_by_key(|touch| (touch.buffer.id, touch.words.start));
+            }
+            first_overlap(&touches, theirs).map(describe)
+        }));
         let entries = &mut self.queues[event.queue.0 as usize];
         let at = entries.partition_point(|entry| entry.event.serial < event.serial);
-        entries[at].touches = Some(touches);
+        entries[at].touches = Some(RefCell::new(touches));
         findings
     }
 }

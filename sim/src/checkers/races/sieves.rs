@@ -81,6 +81,9 @@ impl GlobalSieve {
                 let (lowest, highest) = (active.trailing_zeros(), active.ilog2());
                 self.mark(first.wrapping_add(lowest) as usize, (highest - lowest + 1) as usize, class)
             }
+            // Scattered stores are the commonest, and worth a loop of their own.
+            Indices::Each { first, count: 1 } if class == Class::Write => lanes_of(active)
+                .fold(true, |all, lane| all & self.mark_bits(first[lane] as usize, 1, Class::Write)),
             Indices::Each { first, count } => {
                 lanes_of(active).all(|lane| self.mark(first[lane] as usize, count as usize, class))
             }
@@ -102,24 +105,28 @@ impl GlobalSieve {
     }
 
     #[inline(always)]
-    fn mark(&mut self, mut first: usize, mut count: usize, class: Class) -> bool {
-        loop {
-            let (marks, here) = (&mut self.marks[first / 64], count.min(64 - first % 64));
-            if marks.launch != self.launch {
-                *marks = Marks { launch: self.launch, ..Marks::default() };
-            }
-            let bits = u64::MAX >> (64 - here) << (first % 64);
-            let conflicting = match class {
-                Class::Read => marks.atomic,
-                Class::Atomic => marks.read,
-                Class::Write => marks.read | marks.atomic,
-            };
-            marks.read |= if class == Class::Atomic { 0 } else { bits };
-            marks.atomic |= if class == Class::Read { 0 } else { bits };
-            if conflicting & bits != 0 || here == count {
-                return conflicting & bits == 0;
-            }
-            (first, count) = (first + here, count - here);
+    fn mark(&mut self, first: usize, count: usize, class: Class) -> bool {
+        match first % 64 + count {
+            ..=64 => self.mark_bits(first, u64::MAX >> (64 - count), class),
+            _ => self.mark_across(first, count, class),
         }
+    }
+
+    #[inline(never)]
+    fn mark_across(&mut self, first: usize, count: usize, class: Class) -> bool {
+        let here = 64 - first % 64;
+        self.mark(first, here, class) && self.mark(first + here, count - here, class)
+    }
+
+    /// Marks the elements from `first` on that have a bit, and tells whether none was in conflicting use.
+    #[inline(always)]
+    fn mark_bits(&mut self, first: usize, bits: u64, class: Class) -> bool {
+        let (marks, bits) = (&mut self.marks[first / 64], bits << (first % 64));
+        let current = if marks.launch == self.launch { u64::MAX } else { 0 };
+        let (read, atomic) = (marks.read & current, marks.atomic & current);
+        let [as_read, as_atomic] =
+            [Class::Atomic, Class::Read].map(|other| if class == other { 0 } else { bits });
+        *marks = Marks { launch: self.launch, read: read | as_read, atomic: atomic | as_atomic };
+        (read & as_atomic) | (atomic & as_read) == 0
     }
 }
