@@ -71,6 +71,11 @@ fn allocation_catches_an_id_issued_twice_a_leak_and_a_wrong_count() {
     );
     let disown = |keys: &mut [u32]| keys[0] += 1;
     assert_breaks(violation("rasterize_all", "ttrks", disown), "allocation", "is lost");
+    let lend = |keys: &mut [u32]| {
+        let guest = keys.chunks(2).position(|key| key[0] % BLOCK_SUBBLOCKS != 0).unwrap();
+        keys[2 * guest + 1] ^= TTRK_RASTER_LOW.put(1);
+    };
+    assert_breaks(violation("rasterize_all", "ttrks", lend), "allocation", "no block of its raster");
     let miscount = |words: &mut [u32]| words.chunks_mut(64).for_each(|block| block[PATH_PRIMS as usize] ^= 1);
     assert_breaks(violation("paths_copy", "bp_elems", miscount), "allocation", "a walk finds");
 }

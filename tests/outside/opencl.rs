@@ -19,6 +19,9 @@ pub fn add(suite: &mut Suite) {
         ("pinned_replay_catches_an_extra_atomic", pinned_replay_catches_an_extra_atomic),
     ];
     tests.into_iter().for_each(|(name, test)| suite.add(format!("opencl::{name}"), &[Need::Device], test));
+    suite.add("opencl::work_shared_out_as_for_a_gpu_passes", &[Need::Device], || {
+        passes_crosscheck(skc!("crosscheck", "--breadth=4224", "--width=800", "--json"));
+    });
     suite.add("opencl::emulation_works_beside_native_subgroups", &[Need::NativeSubgroups], || {
         assert_eq!(
             passes_crosscheck(skc!("crosscheck", "--subgroups", "emulated", "--json"))["subgroups"],

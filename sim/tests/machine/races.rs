@@ -243,6 +243,53 @@ fn a_plain_load_feeding_a_compare_exchange_loop() {
     crate::harness::assert_at(&found[0], Kind::DataRace, 0, include_str!("races.rs"), "stale");
 }
 
+/// Two work-groups of two subgroups make two accesses each, with a work-group barrier between.
+#[test]
+fn random_accesses_are_reported_exactly_when_two_of_them_conflict() {
+    let kernel = test_kernel!(8, |sg, args| {
+        for step in 0..2 {
+            let access = sg.load_uniform(args.input, 2 * sg.index() + step);
+            let (first, spaced) = (access >> 3, sg.lane() * 3 + (access >> 3));
+            match access & 7 {
+                0 => _ = sg.load_row(args.out, first),
+                1 => _ = sg.load_rows::<_, _, 2>(args.out, first),
+                2 => _ = sg.load(args.out, spaced),
+                3 => _ = sg.atomic_add(args.out, spaced, 1),
+                4 => sg.store(args.out, spaced, sg.lane()),
+                _ => sg.store_row(args.out, first, sg.lane()),
+            }
+            sg.group_barrier();
+        }
+    });
+    let words = |access: u32| {
+        let (count, stride) = [(8, 1), (16, 1), (8, 3), (8, 3), (8, 3), (8, 1)][access as usize & 7];
+        (0..count).map(move |at| (access >> 3) + at * stride)
+    };
+    let class = |access: u32| ["load", "load", "load", "atomic", "store", "store"][access as usize & 7];
+    let (mut random, mut racy) = (fastrand::Rng::with_seed(1), 0);
+    for seed in 0..400 {
+        let accesses = [(); 8].map(|()| random.u32(..130) << 3 | [0, 1, 2, 2, 3, 4, 5][random.usize(..7)]);
+        let conflict = |a: usize, b: usize| {
+            let is_ordered = a / 4 == b / 4 && a % 2 != b % 2;
+            let [a, b] = [accesses[a], accesses[b]];
+            !is_ordered
+                && (class(a) != class(b) || class(a) == "store")
+                && words(a).any(|it| words(b).any(|word| word == it))
+        };
+        let expected = (0..8).any(|a| (0..a).any(|b| conflict(a, b)));
+        let ran = crate::harness::try_run(
+            Options::checked().seeded(seed),
+            &kernel,
+            Grid::linear(2, 16),
+            &accesses,
+            160,
+        );
+        assert_eq!(ran.is_err(), expected, "{accesses:?}");
+        racy += u32::from(expected);
+    }
+    assert!((40..360).contains(&racy), "{racy} of 400 are racy");
+}
+
 #[test]
 fn a_kind_or_one_site_can_be_allowed() {
     let kernel = test_kernel!(8, |sg, args| {
