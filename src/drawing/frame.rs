@@ -47,19 +47,16 @@ impl Drawing {
     pub fn rasterize(&self, context: &mut Context, size: [u32; 2]) -> Result<Scene> {
         let mut nodes = self.plan(size)?;
         let fills = number_fills(&mut nodes);
-        let (mut layers, mut rasters) = (None, None);
-        let mut style = || layers = Some(Layers::of(&nodes));
-        if fills.len() < STYLED_APART {
-            style();
-            rasters = Some(rasterize(context, &fills));
+        let (Layers { styling, placements, .. }, rasters) = if fills.len() < STYLED_APART {
+            (Layers::of(&nodes)?, rasterize(context, &fills)?)
         } else {
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| style());
-                rasters = Some(rasterize(context, &fills));
+            let mut layers = Ok(Layers::default());
+            let rasters = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| layers = Layers::of(&nodes));
+                rasterize(context, &fills)
             });
-        }
-        let (layers, rasters) = layers.zip(rasters).expect("both ran");
-        let (Layers { styling, placements, .. }, rasters) = (layers?, rasters?);
+            (layers?, rasters?)
+        };
         let mut composition = Composition::with_capacity(placements.len());
         for (fill, layer, tiles) in placements {
             composition.place_within(&rasters[fill], layer, [0, 0], tiles);

@@ -4,14 +4,14 @@ use skc_device::Buffer;
 use skc_kernels::layout::*;
 use skc_kernels::*;
 
-use super::breadth::Breadth;
+use super::bands::{self, Banded};
 use super::config::{MAX_KEYS, batches};
 use super::handles::Kind;
 use super::pool::Batch;
-use super::raster_builder::{Fill, Plan, Planned};
+use super::raster_builder::{Fill, Plan};
 use super::sort::{Rank, sort};
 use super::work::args;
-use super::{Context, PoolSize, Raster, Rasterizer, Tiles};
+use super::{Context, Raster, Rasterizer};
 use crate::Result;
 
 /// A cohort's rasterize commands, on the device.
@@ -24,59 +24,16 @@ struct Commands {
     each: u32,
 }
 
-/// A planned raster, and how it is cut into bands.
-struct Banded<'a> {
-    fills: &'a [Fill],
-    /// The handles that its fills' paths number.
-    paths: &'a [u32],
-    tiles: Tiles,
-    shift: u32,
-}
-
-/// For at most so many bands, of about so many tiles.
-fn band_shift(raster: Tiles, most: u32, tiles: u64) -> u32 {
-    if raster.count() <= tiles {
-        return TTRK_Y.bits;
-    }
-    let [columns, rows] = raster.size();
-    (tiles.div_ceil(columns.into()) as u32).max(rows.div_ceil(most)).next_power_of_two().ilog2()
-}
-
-impl Banded<'_> {
-    fn bands(&self) -> u32 {
-        (self.tiles.size()[1].saturating_sub(1) >> self.shift) + 1
-    }
-
-    /// The greatest column, and the greatest row within a band.
-    fn last_tile(&self) -> [u32; 2] {
-        let [columns, rows] = self.tiles.size();
-        [columns, rows.min(1 << self.shift)].map(|count| count.saturating_sub(1))
-    }
-}
-
 impl Context<'_> {
     /// Builds the plans' rasters, given the handles of all their paths.
     pub(super) fn build_rasters(
         &mut self,
         plans: &[Plan],
-        mut paths: &[u32],
+        paths: &[u32],
         rasterizer: Rasterizer,
     ) -> Result<Vec<Raster>> {
         let limits = [self.config().cohort, self.config().cohort_fills, self.config().cohort_commands];
-        // Sharing takes more blocks, and whether work fits a fixed pool must not depend on the device.
-        let is_fixed = matches!(self.config().pool, PoolSize::Fixed(_));
-        let breadth = if is_fixed { Breadth(1) } else { self.work.breadth };
-        let band_tiles = breadth.band_tiles(plans.iter().flat_map(|plan| &plan.rasters).map(|it| it.tiles));
-        let mut all = Vec::with_capacity(plans.iter().map(|plan| plan.rasters.len()).sum());
-        for plan in plans {
-            let paths = paths.split_off(..plan.paths as usize).unwrap_or_default();
-            all.extend(plan.rasters.iter().map(|&Planned { ref fills, tiles }| Banded {
-                fills: &plan.fills[fills.clone()],
-                paths,
-                tiles,
-                shift: band_shift(tiles, limits[0], band_tiles),
-            }));
-        }
+        let all = bands::cut(plans, paths, self.pool_breadth(), self.config().cohort);
         let sizes = |raster: &Banded| {
             [
                 raster.bands() as usize,
@@ -88,7 +45,7 @@ impl Context<'_> {
         for cohort in batches(&all, limits, sizes) {
             let bands: u32 = cohort.iter().map(Banded::bands).sum();
             let handles = self.build(bands as usize, |context, handles| {
-                let commands = context.expand_fills(cohort, breadth)?;
+                let commands = context.expand_fills(cohort)?;
                 context.retrying(|context| context.build_cohort(rasterizer, commands, cohort, handles))
             })?;
             let mut handles = &handles[..];
@@ -102,7 +59,8 @@ impl Context<'_> {
     }
 
     /// The host knows each path's batches, so the count needs no read-back.
-    fn expand_fills(&mut self, cohort: &[Banded], breadth: Breadth) -> Result<Commands> {
+    fn expand_fills(&mut self, cohort: &[Banded]) -> Result<Commands> {
+        let breadth = self.pool_breadth();
         let turns_for = breadth.turns(
             cohort.iter().flat_map(|raster| raster.fills).map(|fill| (fill.batches, fill.most_pieces)),
         );

@@ -6,11 +6,12 @@ use std::time::Duration;
 use skc_device::{Buffer, Device};
 use skc_kernels::{PATHS_RECLAIM, RASTERS_RECLAIM};
 
+use super::breadth::Breadth;
 use super::config::MAX_KEYS;
 use super::handles::Handles;
 use super::pool::{Batch, Counters, Pool, implausible};
 use super::work::{Work, args};
-use super::{Config, PoolUsage};
+use super::{Config, PoolSize, PoolUsage};
 use crate::{Error, Result};
 
 /// Draws on one device. It never asks which back end that is.
@@ -76,9 +77,14 @@ impl<'d> Context<'d> {
         self.work.times.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
+    /// The breadth for choices that cost blocks. Whether work fits a fixed pool must not depend on the device.
+    pub(super) fn pool_breadth(&self) -> Breadth {
+        if let PoolSize::Fixed(_) = self.config.pool { Breadth(1) } else { self.work.breadth }
+    }
+
     /// How many rasters' paths to stage at a time.
     pub(crate) fn best_cohort(&self) -> usize {
-        self.config.cohort.min(self.work.breadth.cohort()) as usize
+        self.config.cohort.min(self.pool_breadth().cohort()) as usize
     }
 
     /// Marks a point in the work, if the device is a recorder.

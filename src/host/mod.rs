@@ -25,6 +25,7 @@
 //! # Ok::<(), skc::Error>(())
 //! ```
 
+mod bands;
 mod breadth;
 mod cohort;
 mod color;
