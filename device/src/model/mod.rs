@@ -133,6 +133,9 @@ impl<M: BorrowMut<Machine>> Model<M> {
             });
             let queue = ready[self.machine().scheduler().choose(ready.len())];
             let next = self.queues[queue].pending.pop_front().expect("a ready queue has a command");
+            if let Command::Launch(launch) = &next.command {
+                self.build(launch);
+            }
             let (event, start) = (Event { queue: Queue(queue as u32), serial: next.serial }, Instant::now());
             let mut touches =
                 self.hazards.as_ref().is_some_and(|hazards| hazards.needs_touches(event)).then(Vec::new);
@@ -204,6 +207,11 @@ impl<M: BorrowMut<Machine>> Model<M> {
             }
         }
         Ok(())
+    }
+
+    /// As on any device, a launch's time leaves out its kernel's build. The launch itself reports a failure.
+    fn build(&self, launch: &Launch) {
+        _ = (self.porter)(&launch.kernel);
     }
 
     fn launch(&mut self, launch: &Launch, observers: &mut [&mut dyn Observer]) -> Result<()> {
@@ -307,6 +315,7 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         launch.check()?;
         self.run_all()?;
         self.queues.iter_mut().for_each(|backlog| backlog.finished.clear());
+        self.build(launch);
         let (mut footprint, start) = (std::mem::take(&mut self.footprint), Instant::now());
         footprint.pins = pins.map(Pins::new);
         self.launch(launch, &mut [&mut footprint])?;
