@@ -15,6 +15,8 @@ use crate::module::types::Scalar;
 use crate::scalar::Function;
 
 pub type Reg = u32;
+/// Most steps have few, and a kernel has many steps.
+pub type Registers = smallvec::SmallVec<[Reg; 4]>;
 /// Holds 0, and fills the places of operands that a step does not have.
 pub const ZERO: Reg = 0;
 
@@ -238,8 +240,8 @@ impl Op {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub op: Op,
-    pub outputs: Vec<Reg>,
-    pub inputs: Vec<Reg>,
+    pub outputs: Registers,
+    pub inputs: Registers,
     pub site: Caller,
 }
 
@@ -264,6 +266,7 @@ impl Code {
     pub fn exposed(&self) -> Vec<bool> {
         let mut exposed = vec![false; self.regions.len()];
         let inputs = self.steps.iter().flat_map(|step| &step.inputs);
+        let inputs = inputs.filter(|&&input| self.constants[input as usize].is_some_and(|high| high != 0));
         inputs.filter_map(|input| self.addresses.get(input)).for_each(|&region| exposed[region] = true);
         exposed
     }

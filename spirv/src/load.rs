@@ -3,7 +3,6 @@
 use std::num::NonZero;
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use skc_device::{Program, Signature};
 use skc_sim::{Kernel, Parameter, ParameterKind};
 
@@ -143,14 +142,14 @@ fn child(
 
 /// Tells each enqueue whether its status is read. Returns whether the kernel can tell the order of its atomics.
 fn note_unread_results(code: &mut Code) -> bool {
-    let (read, mut sees_order) =
-        (HashSet::from_iter(code.steps.iter().flat_map(|step| step.inputs.clone())), false);
+    let (mut read, mut sees_order) = (vec![false; code.constants.len()], false);
+    code.steps.iter().flat_map(|step| &step.inputs).for_each(|&input| read[input as usize] = true);
     for step in &mut code.steps {
         match &mut step.op {
             Op::Atomic { op, .. } => {
-                sees_order |= !op.is_commutative() || step.outputs.iter().any(|output| read.contains(output))
+                sees_order |= !op.is_commutative() || step.outputs.iter().any(|&output| read[output as usize])
             }
-            Op::Queue(Call::Enqueue { is_read, .. }) => *is_read = read.contains(&step.outputs[0]),
+            Op::Queue(Call::Enqueue { is_read, .. }) => *is_read = read[step.outputs[0] as usize],
             _ => {}
         }
     }

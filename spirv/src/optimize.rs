@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::alu::Alu;
-use crate::code::{Code, Label, Op, Reg, Step, Transfer, Trim};
+use crate::code::{Code, Label, Op, Reg, Registers, Step, Transfer, Trim};
+
+const SHORT_RUN: usize = 100;
 
 pub fn optimize(code: &mut Code) {
     join_blocks(code);
@@ -63,7 +65,7 @@ fn forward(code: &mut Code) {
     // Any store through a pointer makes a new version of every exposed cell.
     let (mut writes, mut stores) = (vec![0; code.constants.len()], 0);
     let mut equals = HashMap::<Version, Version>::new();
-    let mut computed = HashMap::<(Computation, Vec<Version>), Vec<Reg>>::new();
+    let mut computed = HashMap::<(Computation, [Version; 4]), Registers>::new();
     for step in &mut code.steps {
         let version = |writes: &[u32], register: Reg| {
             (register, writes[register as usize] + if is_exposed[register as usize] { stores } else { 0 })
@@ -73,7 +75,10 @@ fn forward(code: &mut Code) {
                 equals.get(&version(&writes, *input)).filter(|source| version(&writes, source.0) == **source);
             *input = source.map_or(*input, |source| source.0);
         }
-        let inputs = Vec::from_iter(step.inputs.iter().map(|&input| version(&writes, input)));
+        // No computation has more, and no register has this version.
+        let inputs = std::array::from_fn(|at| {
+            step.inputs.get(at).map_or((0, u32::MAX), |&input| version(&writes, input))
+        });
         step.outputs.iter().for_each(|&output| writes[output as usize] += 1);
         let computation = match step.op {
             Op::Move | Op::Alu(Alu::Copy) => {
@@ -85,7 +90,11 @@ fn forward(code: &mut Code) {
             op => {
                 stores += u32::from(op.follows_pointers() && !matches!(op, Op::Load(_)));
                 if op.is_control() {
-                    (equals, computed) = Default::default();
+                    equals.clear();
+                    computed.clear();
+                    // Or else one long run would make every later one slow to clear.
+                    equals.shrink_to(SHORT_RUN);
+                    computed.shrink_to(SHORT_RUN);
                 }
                 continue;
             }
@@ -134,7 +143,7 @@ fn remove_dead_steps(code: &mut Code) {
     code.steps.retain_mut(|step| {
         let is_live = is_live.next() == Some(true);
         match step.op {
-            Op::Declare(_) => step.outputs.retain(|&cell| is_read[cell as usize]),
+            Op::Declare(_) => step.outputs.retain(|&mut cell| is_read[cell as usize]),
             Op::Load(transfer) if transfer.trim != Trim::Nothing => return trim(step, transfer, &is_read),
             _ => {}
         }
@@ -150,7 +159,7 @@ fn trim(load: &mut Step, transfer: Transfer, is_read: &[bool]) -> bool {
     else {
         return transfer.trim == Trim::Ends;
     };
-    load.outputs = load.outputs[first..=last].to_vec();
+    load.outputs = load.outputs[first..=last].into();
     let skip = transfer.skip + first as u32 * transfer.unit;
     load.op =
         Op::Load(Transfer { skip, alignment: 1 << (transfer.alignment | skip).trailing_zeros(), ..transfer });
@@ -188,7 +197,7 @@ fn drop_needless_declarations(code: &mut Code) {
     }
     code.exposed_cells().for_each(|cell| is_set[cell as usize] = false);
     for step in code.steps.iter_mut().filter(|step| matches!(step.op, Op::Declare(_))) {
-        step.outputs.retain(|&cell| !is_set[cell as usize]);
+        step.outputs.retain(|&mut cell| !is_set[cell as usize]);
     }
 }
 

@@ -79,10 +79,10 @@ impl Lowering<'_> {
                 Some(None) => {
                     let id = instruction.word(2)?;
                     self.frame.aliases.remove(&id);
-                    let words = vec![self.value(id)?.type_id, id];
+                    let words = [self.value(id)?.type_id, id];
                     let pointer = self.function_variable(&Instruction {
                         op: Spv::Variable,
-                        words: words.clone(),
+                        words: words[..].into(),
                         line: None,
                     })?;
                     let value = self.typed(words[0], vec![pointer])?;
@@ -385,7 +385,7 @@ impl Lowering<'_> {
         }
         if let Some(step) = before.iter_mut().rfind(|step| !step.op.is_pure())
             && let Op::Load(transfer) = &mut step.op
-            && step.inputs == [pointer.low, pointer.high]
+            && step.inputs[..] == [pointer.low, pointer.high]
         {
             transfer.trim = Trim::All;
         }

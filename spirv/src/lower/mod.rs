@@ -28,7 +28,7 @@ use spirv::Word as Id;
 
 use crate::Result;
 use crate::alu::{Alu, TRUE};
-use crate::code::{Code, Label, Op, Query, Reg, Region, Step, ZERO};
+use crate::code::{Code, Label, Op, Query, Reg, Region, Registers, Step, ZERO};
 use crate::module::types::{INT, Scalar, Type};
 use crate::module::{Instruction, Line, Module};
 use crate::scalar::{Function, What};
@@ -198,7 +198,7 @@ impl Lowering<'_> {
         outputs: impl IntoIterator<Item = Reg>,
         inputs: impl IntoIterator<Item = Reg>,
     ) {
-        let (outputs, inputs) = (Vec::from_iter(outputs), Vec::from_iter(inputs));
+        let (outputs, inputs) = (Registers::from_iter(outputs), Registers::from_iter(inputs));
         self.work += outputs.len() + inputs.len();
         self.code.steps.push(Step { op, outputs, inputs, site: self.site });
     }
@@ -243,8 +243,8 @@ impl Lowering<'_> {
             let register = self.register();
             self.queries.push(Step {
                 op: Op::Query(query),
-                outputs: vec![register],
-                inputs: Vec::new(),
+                outputs: [register][..].into(),
+                inputs: Registers::new(),
                 site: self.site,
             });
             register

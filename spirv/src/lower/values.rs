@@ -130,7 +130,7 @@ impl Lowering<'_> {
                 let op = Op::from_u32(definition.word(2)?)
                     .ok_or_else(|| invalid!("an unknown opcode in a constant"))?;
                 let (words, steps) =
-                    ([&definition.words[..2], definition.rest(3)].concat(), self.code.steps.len());
+                    ([&definition.words[..2], definition.rest(3)].concat().into(), self.code.steps.len());
                 let numbers = self.instruction(&Instruction { op, words, line: None })?;
                 // What could not be folded has to be there wherever the constant is used.
                 let unfolded = Vec::from_iter(self.code.steps.drain(steps..));

@@ -1,5 +1,6 @@
 //! A module's words, cut into instructions.
 
+use smallvec::SmallVec;
 use spirv::{Op, Word as Id};
 
 use crate::Result;
@@ -13,7 +14,7 @@ pub type Line = [u32; 3];
 pub struct Instruction {
     pub op: Op,
     /// Its operands, with the result's type and id first if it has them.
-    pub words: Vec<u32>,
+    pub words: SmallVec<[u32; 8]>,
     pub line: Option<Line>,
 }
 
@@ -69,7 +70,7 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<Instruction>> {
     let read = orders.into_iter().find(is_magic).ok_or_else(|| invalid!("it does not start as one"))?;
     let cut_short = || invalid!("it is cut short");
     let mut rest = words.get(HEADER_WORDS..).filter(|_| partial.is_empty()).ok_or_else(cut_short)?;
-    let (mut instructions, mut line) = (Vec::new(), None);
+    let (mut instructions, mut line) = (Vec::with_capacity(rest.len() / 8), None);
     while let Some(&first) = rest.first() {
         let (len, opcode) = (read(first) as usize >> 16, read(first) & 0xFFFF);
         let whole = rest.split_off(..len).ok_or_else(cut_short)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use spirv::{StorageClass, Word as Id};
 
 use crate::Result;
@@ -45,6 +46,8 @@ impl Scalar {
         1 << (self.bits() - 1)
     }
 }
+
+type Layout = SmallVec<[(u32, Scalar); 4]>;
 
 #[derive(Debug)]
 pub enum Kind {
@@ -141,15 +144,15 @@ impl Type {
     }
 
     /// Each of a value's numbers, with its offset.
-    pub fn layout(&self) -> Result<Vec<(u32, Scalar)>> {
+    pub fn layout(&self) -> Result<Layout> {
         if self.scalars > MAX_SCALARS {
             return Err(unsupported!("values of over {MAX_SCALARS} numbers"));
         }
-        let mut layout = Vec::new();
+        let mut layout = Layout::new();
         self.lay_out(0, &mut layout).map(|()| layout)
     }
 
-    fn lay_out(&self, start: u64, layout: &mut Vec<(u32, Scalar)>) -> Result<()> {
+    fn lay_out(&self, start: u64, layout: &mut Layout) -> Result<()> {
         match &self.kind {
             _ if self.scalars == 0 => {}
             Kind::Void => {}

@@ -5,8 +5,8 @@ use skc_sim::interpreted::{Register, Taint, Vectors};
 use skc_sim::{Kind, lanes_of};
 
 use super::Subgroup;
-use crate::code::{Op, Query, Reg};
-use crate::scalar::Function;
+use crate::code::{Op, Query, Reg, Step};
+use crate::scalar::operands;
 
 impl<const N: usize> Subgroup<'_, N> {
     #[inline(never)]
@@ -20,7 +20,6 @@ impl<const N: usize> Subgroup<'_, N> {
         let step = self.step();
         let (inputs, outputs) = (&step.inputs[..], &step.outputs[..]);
         match step.op {
-            Op::Apply(function) => on_vectors!(apply(function, inputs)),
             Op::Query(query) => on_vectors!(query(query, outputs[0])),
             Op::Declare(region) => on_vectors!(declare(region)),
             Op::Offset { stride } => self.offset(stride),
@@ -53,14 +52,18 @@ impl<const N: usize> Subgroup<'_, N> {
     }
 
     #[inline(always)]
-    fn apply(&mut self, _: impl Vectors, function: Function, inputs: &[Reg]) {
-        let [a, b, c] = [self.numbers(inputs), self.numbers(&inputs[2..]), self.numbers(&inputs[4..])];
-        let mut results = [0; N];
-        if !function.apply_to_all([&a, &b, &c], &mut results) {
-            lanes_of(self.active)
-                .for_each(|lane| results[lane] = function.apply([a[lane], b[lane], c[lane]]));
+    pub(super) fn apply(&mut self, simd: impl Vectors) {
+        let Step { op: Op::Apply(function), inputs, outputs, .. } = self.step() else { return };
+        let word = |at: usize| self.words(inputs[at]);
+        let (words, mut results) = ([word(0), word(1), word(2), word(3), word(4), word(5)], [[0; N]; 2]);
+        for lane in lanes_of(function.apply_to_all(simd, words, &mut results) & self.active) {
+            let result = function.apply(operands(words, lane % N));
+            (results[0][lane % N], results[1][lane % N]) = (result as u32, (result >> 32) as u32);
         }
-        self.set_wide(&results, self.result_taint(inputs));
+        let taint = self.result_taint(inputs);
+        for (&output, &words) in outputs.iter().zip(&results) {
+            self.set(output, Register { words, taint });
+        }
     }
 
     #[inline(never)]

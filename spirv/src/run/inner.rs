@@ -92,6 +92,7 @@ impl<'a, const N: usize> Subgroup<'a, N> {
                         Opcode::Cells => aside!(apart!(simd, {
                             self.move_cells(simd, step).unwrap_or_else(|| self.other())
                         })),
+                        Opcode::Apply => aside!(apart!(simd, self.apply(simd))),
                         Opcode::GroupBarrier => aside!(self.group_barrier()),
                         _ => aside!(self.other()),
                     }

@@ -277,7 +277,10 @@ impl<'a, const N: usize> Subgroup<'a, N> {
             self.wide(inputs, lane)
                 .wrapping_add_signed(self.index(&inputs[2..], lane).wrapping_mul(stride.into()))
         };
-        self.set_wide(&std::array::from_fn(moved), self.result_taint(inputs));
+        let (moved, taint): ([u64; N], _) = (std::array::from_fn(moved), self.result_taint(inputs));
+        for (&output, shift) in self.step().outputs.iter().zip([0, 32]) {
+            self.set(output, Register { words: each_lane(|lane| (moved[lane] >> shift) as u32), taint });
+        }
     }
 
     pub(super) fn points_into(&mut self, space: StorageClass) {

@@ -207,14 +207,6 @@ impl<'a, const N: usize> Subgroup<'a, N> {
         u64::from(self.words(pair[1])[lane]) << 32 | u64::from(self.words(pair[0])[lane])
     }
 
-    /// Every lane of two registers.
-    #[inline(always)]
-    fn numbers(&self, pair: &[Reg]) -> [u64; N] {
-        let (low, high, mut numbers) = (self.words(pair[0]), self.words(pair[1]), [0; N]);
-        (0..N).for_each(|lane| numbers[lane] = u64::from(high[lane]) << 32 | u64::from(low[lane]));
-        numbers
-    }
-
     #[inline(always)]
     fn get(&self, register: Reg) -> Register<N> {
         Register { words: *self.words(register), taint: self.taint(register) }
@@ -225,13 +217,5 @@ impl<'a, const N: usize> Subgroup<'a, N> {
     fn set(&mut self, register: Reg, value: Register<N>) {
         self.registers[register as usize] = value.words;
         self.taints.set(register, value.taint.within(self.active));
-    }
-
-    /// Writes the step's one or two outputs.
-    #[inline(always)]
-    fn set_wide(&mut self, numbers: &[u64; N], taint: Tracked) {
-        for (&output, shift) in self.step().outputs.iter().zip([0, 32]) {
-            self.set(output, Register { words: each_lane(|lane| (numbers[lane] >> shift) as u32), taint });
-        }
     }
 }

@@ -28,6 +28,7 @@ macro_rules! declare_opcodes {
             Pieces,
             /// The high word that the pointers should have, and its region.
             Cells,
+            Apply,
             GroupBarrier,
             Other,
         }
@@ -84,6 +85,7 @@ pub fn pack(code: &Code) -> Vec<Packed> {
             Op::End | Op::Trap => (Opcode::End, [0, 0, run]),
             Op::CheckIndex { len } => (Opcode::CheckIndex, [len.min(1 << 31); 3]),
             Op::Load(transfer) | Op::Store(transfer) => access(code, step, transfer, b),
+            Op::Apply(_) => (Opcode::Apply, [0; 3]),
             Op::GroupBarrier(_) => (Opcode::GroupBarrier, [0; 3]),
             _ => (Opcode::Other, [0; 3]),
         };

@@ -99,6 +99,7 @@ impl<const N: usize> Subgroup<'_, N> {
         match step.op {
             Op::Alu(_) => self.taints.set(step.outputs[0], self.undefined_result(&step.inputs)),
             Op::Move => self.taints.merge(step.outputs[0], self.active, self.taint(step.inputs[0])),
+            Op::Apply(_) => {}
             Op::Branch(..) => self.require_defined(&step.inputs, "a branch's condition"),
             _ => {
                 self.other();

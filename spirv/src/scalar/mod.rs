@@ -4,9 +4,11 @@ mod convert;
 mod float;
 mod integer;
 mod registers;
+mod series;
 
 pub use convert::{Conversion, Rounding};
 pub use float::{decode, encode, error_bound};
+pub use registers::operands;
 pub use spirv::OpenclStd100Op as Std;
 
 use crate::module::types::Scalar;

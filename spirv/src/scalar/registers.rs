@@ -1,10 +1,18 @@
 //! The functions that can run a whole register at a time.
 
+use skc_sim::interpreted::Vectors;
 use spirv::Op;
 
-use super::{Conversion, Function, Std, What, float, integer};
+use super::{Conversion, Function, Std, What, float, integer, series};
 use crate::alu::Alu;
-use crate::module::types::{DOUBLE, FLOAT, INT, LONG, Scalar};
+use crate::module::types::{DOUBLE, FLOAT, HALF, INT, LONG, Scalar};
+
+/// One lane's three numbers.
+#[inline(always)]
+pub fn operands<const N: usize>(words: [&[u32; N]; 6], lane: usize) -> [u64; 3] {
+    let number = |at: usize| u64::from(words[at + 1][lane]) << 32 | u64::from(words[at][lane]);
+    [number(0), number(2), number(4)]
+}
 
 impl Function {
     /// The operation on words that does the same.
@@ -45,35 +53,44 @@ impl Function {
         })
     }
 
-    /// Applies one of the common functions of 64 bits to every lane. Returns whether it is one of those.
+    /// Applies a common function to every lane at once. Numbers come and go as their low words and their high
+    /// ones. Returns the lanes that are still to do.
     #[inline(always)]
-    pub fn apply_to_all<const N: usize>(self, [a, b, c]: [&[u64; N]; 3], results: &mut [u64; N]) -> bool {
-        // With the function as a constant, each loop compiles to a few vector instructions.
+    pub fn apply_to_all<const N: usize>(
+        &self,
+        simd: impl Vectors,
+        words: [&[u32; N]; 6],
+        results: &mut [[u32; N]; 2],
+    ) -> u32 {
+        // With the function as a constant, each loop compiles to vector instructions.
         macro_rules! each_of {
-            ($($on:ident, $what:expr, |$operands:ident| $result:expr;)*) => {$(
-                if self.on == $on && self.what == $what {
+            ($on:ident, $what:path: $($name:expr),* => |$function:ident, $operands:ident| $result:expr) => {$(
+                if self.on == $on && self.what == $what($name) {
+                    let mut is_done = [0; N];
                     for lane in 0..N {
-                        let $operands = [a[lane], b[lane], c[lane]];
-                        results[lane] = $result;
+                        let ($function, $operands) = ($name, operands(words, lane));
+                        let (result, is_sure) = $result;
+                        (results[0][lane], results[1][lane]) = (result as u32, (result >> 32) as u32);
+                        is_done[lane] = u32::from(is_sure);
                     }
-                    return true;
+                    return simd.holding(is_done, 0);
                 }
             )*};
-            ($on:ident, $what:path, $function:path: $($name:expr),*) => {
-                each_of!($($on, $what($name), |operands| $function($name, $on, operands);)*)
-            };
         }
-        #[inline(always)]
-        fn convert(conversion: Conversion, from: Scalar, [bits, ..]: [u64; 3]) -> u64 {
-            conversion.apply(from, bits)
-        }
-        use Op::*;
-        each_of!(DOUBLE, What::Library, float::library: Std::fma);
-        each_of!(DOUBLE, What::Core, float::core: FMul, FAdd, FSub, FDiv, FOrdLessThan, FOrdLessThanEqual, FOrdEqual);
-        each_of!(DOUBLE, What::Library, float::library: Std::sqrt, Std::rsqrt, Std::fmin, Std::fmax);
-        each_of!(DOUBLE, What::Convert, convert: Conversion::plain(FLOAT));
-        each_of!(FLOAT, What::Convert, convert: Conversion::plain(DOUBLE));
-        each_of!(LONG, What::Core, integer::core: ShiftLeftLogical, ShiftRightLogical);
-        false
+        use {Op::*, Std::*};
+        each_of!(DOUBLE, What::Core: FMul, FAdd, FSub, FDiv, FOrdLessThan, FOrdLessThanEqual, FOrdEqual
+            => |op, operands| (float::core(op, DOUBLE, operands), true));
+        each_of!(DOUBLE, What::Library: fma, sqrt, rsqrt, fmin, fmax
+            => |function, operands| (float::library(function, DOUBLE, operands), true));
+        each_of!(FLOAT, What::Library: exp, exp2, log, log2, sin, cos, pow
+            => |function, operands| series::approximate(function, operands));
+        each_of!(DOUBLE, What::Convert: Conversion::plain(FLOAT) => |to, operands| (to.apply(DOUBLE, operands[0]), true));
+        each_of!(FLOAT, What::Convert: Conversion::plain(DOUBLE), Conversion::plain(HALF)
+            => |to, operands| (to.apply(FLOAT, operands[0]), true));
+        each_of!(INT, What::Convert: Conversion { from_signed: true, ..Conversion::plain(DOUBLE) }
+            => |to, operands| (to.apply(INT, operands[0]), true));
+        each_of!(LONG, What::Core: ShiftLeftLogical, ShiftRightLogical
+            => |op, operands| (integer::core(op, LONG, operands), true));
+        u32::MAX
     }
 }
