@@ -59,6 +59,13 @@ pub(super) struct Lease<T: Leased = (Kind, u32)> {
     dropped: Rc<RefCell<Dropped>>,
 }
 
+impl Lease {
+    /// Whether one context gave both.
+    pub fn is_akin_to(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.dropped, &other.dropped)
+    }
+}
+
 impl<T: Leased> Drop for Lease<T> {
     fn drop(&mut self) {
         self.object.give_back(&mut self.dropped.borrow_mut());

@@ -102,21 +102,15 @@ impl Context<'_> {
     fn place_commands(&self, composition: &Composition, area: Tiles) -> Result<Vec<Vec<Command>>> {
         let mut pages = vec![Vec::new(); composition.pages() as usize];
         pages[0].reserve(composition.placements.len());
-        for Placement { raster, layer, offset, tiles } in &composition.placements {
-            let [x, y] = raster.tiles.shifted(*offset).min;
-            for (band, lease) in (0..).zip(raster.bands.iter()) {
-                let (_, handle) = self.handles.of(lease)?;
-                let [top, bottom] = [band, band + 1].map(|band| y.saturating_add(band << raster.band_shift));
-                let rows = Tiles { min: [i32::MIN, top], max: [i32::MAX, bottom] };
-                let clip = tiles.intersection(area).intersection(rows);
-                if !clip.is_empty() {
-                    let mut command = [handle; _];
-                    command[PLACE_LAYER as usize] = layer.0 % PAGE_LAYERS;
-                    (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
-                    command[PLACE_CLIP as usize..]
-                        .copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
-                    pages[(layer.0 / PAGE_LAYERS) as usize].push(command);
-                }
+        composition.witnesses().try_for_each(|lease| self.handles.of(lease).map(drop))?;
+        for &Placement { handle, layer, corner: [x, y], tiles } in &composition.placements {
+            let clip = tiles.intersection(area);
+            if !clip.is_empty() {
+                let mut command = [handle; _];
+                command[PLACE_LAYER as usize] = layer.0 % PAGE_LAYERS;
+                (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
+                command[PLACE_CLIP as usize..].copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
+                pages[(layer.0 / PAGE_LAYERS) as usize].push(command);
             }
         }
         Ok(pages)

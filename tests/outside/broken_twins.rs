@@ -24,7 +24,7 @@ const FAULTS: [[&str; 6]; 24] = [
     ["rasterize_rat_quads", "a_wrong_weight", "p1.z *= next_weight", "p1.z *= 3.0f * next_weight", "counters", "keys"],
     ["rasterize_rat_cubics", "a_stray_write", "packer->flushed += count;", "packer->flushed += count; args.ttrks[args.capacity] = 0;", "ttrks", "guard band"],
     ["sort_count", "a_wrong_count", "ranges), 1);", "ranges), 2);", "table", "digit"],
-    ["sort_scan", "a_wrong_sign", "sum += counts[at];", "sum -= counts[at];", "table", "digit"],
+    ["sort_scan", "a_wrong_sign", "sum += first + at", "sum -= first + at", "table", "digit"],
     ["sort_scatter", "a_place_issued_twice", "places[digit] + rank]", "places[digit]]", "sorted", "key"],
     ["segment_ttrk", "a_store_left_out", "metas[meta + META_OFFSET] = index;", ";", "metas", "first key"],
     ["rasters_alloc", "a_head_issued_twice", "= bp_ids[reads & bp_mask];", "= bp_ids[first & bp_mask];", "map", "head of handle"],

@@ -18,7 +18,8 @@ SKC_INLINE uint digit_of(uint2 key, uint ranges) {
            range_of(key, get(ranges, DIGIT_HIGH_SHIFT), get(ranges, DIGIT_HIGH_BITS)) << low_bits;
 }
 
-// A GPU waits long for each load, unless it has asked for the later ones already.
+// A GPU waits long for each load, unless it has asked for the later ones already. A branch
+// would hold those back, so rows past the end repeat the last.
 #define SCAN_AHEAD 32
 
 // A hint that these words will be read soon.
@@ -54,12 +55,11 @@ SKC_KERNEL skc_kernel_sort_scan(global uint *table, uint chunks, uint bits SKC_P
         uint counts[SCAN_AHEAD];
 #pragma unroll
         for (uint at = 0; at < SCAN_AHEAD; at++)
-            counts[at] = first + at < chunks ? column[(first + at) * digits] : 0;
+            counts[at] = column[min(first + at, chunks - 1) * digits];
 #pragma unroll
         for (uint at = 0; at < SCAN_AHEAD; at++) {
-            if (first + at < chunks)
-                column[(first + at) * digits] = sum;
-            sum += counts[at];
+            column[min(first + at, chunks) * digits] = sum;
+            sum += first + at < chunks ? counts[at] : 0;
         }
     }
     column[chunks * digits] = sum;
