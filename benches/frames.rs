@@ -12,9 +12,7 @@ use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_
 use resvg::tiny_skia::{Pixmap, Transform};
 use skc::Drawing;
 use skc::device::opencl::adapters;
-use skc::device::{
-    AtomicCall, Buffer, Command, Device, Event, Launch, Model, Observation, OpenCl, Queue, Result,
-};
+use skc::device::{Command, Device, Event, Model, OpenCl, Queue, Result};
 use skc::host::{Config, Context};
 use skc::sim::{Explorer, Machine, Options, Search};
 
@@ -131,21 +129,13 @@ struct Timed<'a> {
     times: &'a RefCell<HashMap<String, Duration>>,
 }
 
-impl Device for Timed<'_> {
-    fn name(&self) -> &str {
-        self.device.name()
+impl skc::device::wrapper::Wrapper for Timed<'_> {
+    fn inner(&self) -> &dyn Device {
+        &*self.device
     }
 
-    fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
-        self.device.create_buffer(name, words)
-    }
-
-    fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
-        self.device.release_buffer(buffer)
-    }
-
-    fn create_queue(&mut self) -> Result<Queue> {
-        self.device.create_queue()
+    fn inner_mut(&mut self) -> &mut dyn Device {
+        &mut *self.device
     }
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
@@ -156,18 +146,6 @@ impl Device for Timed<'_> {
             *self.times.borrow_mut().entry(kernel).or_default() += self.device.wait(event)?;
         }
         Ok(event)
-    }
-
-    fn wait(&mut self, event: Event) -> Result<Duration> {
-        self.device.wait(event)
-    }
-
-    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
-        self.device.read(queue, buffer, offset, into)
-    }
-
-    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
-        self.device.observe(launch, pins)
     }
 }
 

@@ -7,14 +7,10 @@
 //! ```
 
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use skc::Drawing;
 use skc::crosscheck::{draw_and_release, record_on};
-use skc::device::{
-    self, Arg, AtomicCall, Buffer, Command, Descriptor, Device, Event, Launch, Model, Observation, Pool,
-    Program, Queue, Shaper,
-};
+use skc::device::{self, Arg, Command, Descriptor, Device, Event, Launch, Model, Program, Queue, Shaper};
 use skc::host::{Config, Image, Rasterizer};
 use skc::kernels::{FILLS_EXPAND, RASTERIZE_ALL, layout::COUNTER_STATUS};
 use skc::sim::enqueue::{Flag, NdRange};
@@ -64,7 +60,15 @@ struct SelfLaunching<'a> {
     count: Option<Arg>,
 }
 
-impl Device for SelfLaunching<'_> {
+impl device::wrapper::Wrapper for SelfLaunching<'_> {
+    fn inner(&self) -> &dyn Device {
+        self.device
+    }
+
+    fn inner_mut(&mut self) -> &mut dyn Device {
+        self.device
+    }
+
     fn enqueue(&mut self, queue: Queue, mut command: Command, waits: &[Event]) -> device::Result<Event> {
         match &mut command {
             Command::Launch(launch) if Arc::ptr_eq(&launch.kernel, &FILLS_EXPAND) => {
@@ -78,38 +82,6 @@ impl Device for SelfLaunching<'_> {
             _ => {}
         }
         self.device.enqueue(queue, command, waits)
-    }
-
-    fn name(&self) -> &str {
-        self.device.name()
-    }
-
-    fn create_buffer(&mut self, name: &str, words: u32) -> device::Result<Buffer> {
-        self.device.create_buffer(name, words)
-    }
-
-    fn release_buffer(&mut self, buffer: Buffer) -> device::Result<()> {
-        self.device.release_buffer(buffer)
-    }
-
-    fn create_queue(&mut self) -> device::Result<Queue> {
-        self.device.create_queue()
-    }
-
-    fn wait(&mut self, event: Event) -> device::Result<Duration> {
-        self.device.wait(event)
-    }
-
-    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> device::Result<()> {
-        self.device.read(queue, buffer, offset, into)
-    }
-
-    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> device::Result<Observation> {
-        self.device.observe(launch, pins)
-    }
-
-    fn declare_pool(&mut self, pool: Pool<Buffer>) -> device::Result<()> {
-        self.device.declare_pool(pool)
     }
 }
 

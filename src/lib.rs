@@ -14,6 +14,7 @@
 //! # Ok::<(), skc::Error>(())
 //! ```
 
+mod catalog;
 pub mod crosscheck;
 pub mod drawing;
 mod error;
@@ -24,13 +25,9 @@ pub mod launch_file;
 mod stand_ins;
 pub mod stress;
 pub mod svg;
-mod text;
+pub mod text;
 
+pub use catalog::catalog;
 pub use drawing::Drawing;
 pub use error::{Error, Result};
 pub use {skc_device as device, skc_kernels as kernels, skc_sim as sim, skc_traces as traces};
-
-/// SKC's kernels as they are in this build, for [`traces::replay`].
-pub fn catalog() -> traces::Catalog {
-    traces::Catalog::new(kernels::all(), kernels::LAYOUT_VERSION)
-}

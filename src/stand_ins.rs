@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use skc_device::{AtomicCall, Buffer, Command, Device, Event, Launch, Observation, Pool, Queue, Result};
+use skc_device::{AtomicCall, Command, Device, Event, Launch, Observation, Queue, Result};
 use skc_traces::Catalog;
 
 /// A device on which a catalog's stand-ins run in place of their kernels.
@@ -33,33 +32,13 @@ impl<'a> StandIns<'a> {
     }
 }
 
-impl Device for StandIns<'_> {
-    fn name(&self) -> &str {
-        self.device.name()
+impl skc_device::wrapper::Wrapper for StandIns<'_> {
+    fn inner(&self) -> &dyn Device {
+        self.device
     }
 
-    fn is_sandbox(&self) -> bool {
-        self.device.is_sandbox()
-    }
-
-    fn breadth(&self) -> u32 {
-        self.device.breadth()
-    }
-
-    fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
-        self.device.create_buffer(name, words)
-    }
-
-    fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
-        self.device.release_buffer(buffer)
-    }
-
-    fn create_queue(&mut self) -> Result<Queue> {
-        self.device.create_queue()
-    }
-
-    fn release_queue(&mut self, queue: Queue) -> Result<()> {
-        self.device.release_queue(queue)
+    fn inner_mut(&mut self) -> &mut dyn Device {
+        self.device
     }
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
@@ -71,28 +50,8 @@ impl Device for StandIns<'_> {
         self.device.enqueue(queue, command, waits)
     }
 
-    fn wait(&mut self, event: Event) -> Result<Duration> {
-        self.device.wait(event)
-    }
-
-    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
-        self.device.read(queue, buffer, offset, into)
-    }
-
     fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
         let launch = self.swapped(launch);
         self.device.observe(&launch, pins)
-    }
-
-    fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
-        self.device.declare_pool(pool)
-    }
-
-    fn expect_full_pools(&mut self) -> Result<()> {
-        self.device.expect_full_pools()
-    }
-
-    fn checkpoint(&mut self, label: &str) -> Result<()> {
-        self.device.checkpoint(label)
     }
 }

@@ -161,6 +161,13 @@ fn a_pixel_lists_the_layers_that_cover_it_with_their_paint() {
         "{painting}"
     );
     skc!("trace", "watch", trace, "--pixel=20,21").expect(0, "enter group 1");
+    let hidden = |pixel: &str| {
+        let painting = skc!("trace", "watch", trace, "--json", "--pixel", pixel).json();
+        let layers = items(&painting["steps"]).iter().filter(|step| step["step"] == "layer");
+        Vec::from_iter(layers.map(|layer| layer["hidden"] == true))
+    };
+    // An opaque layer in a translucent group hides nothing outside it.
+    assert_eq!([hidden("17,21"), hidden("22,21")], [[false, true], [false, false]]);
     skc!("trace", "watch", trace, "--pixel=40,0").expect(2, "paints pixel (40, 0)");
 }
 

@@ -12,9 +12,10 @@ jobs:
   binary:
     # The oldest runner, so that the binary asks for an old C library.
     runs-on: ubuntu-22.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+      - run: scripts/check-install
       - run: cargo build --release --locked
       - run: target/release/skc crosscheck
       - name: Pack and attach

@@ -19,6 +19,7 @@ pub mod opencl;
 mod patch;
 mod program;
 pub mod self_test;
+pub mod wrapper;
 
 use std::time::Duration;
 

@@ -13,12 +13,13 @@ use skc::traces::{Options, Verdict};
 use crate::batch::{self, BatchOptions};
 use crate::devices::{DeviceOptions, HOW_TO_INSTALL, MODEL};
 use crate::drawing::DrawingOptions;
+use crate::failure::Ended;
 use crate::options::{ModelOptions, RECORDING_SEED, Repeat};
-use crate::outcome::{Ended, note};
+use crate::progress::note;
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
 use crate::table::{self, Check};
-use crate::{page, worker};
+use crate::{page, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,7 +80,7 @@ pub fn run(args: &Args) -> Ended {
     inputs.extend((0..args.random).map(|at| Input::Random(Stress { seed: seed.wrapping_add(at.into()) })));
     let (names, mut device) = (Vec::from_iter(inputs.iter().map(Input::name)), None);
     let work = |job: usize, folder: &Path| check(args, &inputs[job], (job, folder), &mut device);
-    args.batch.run(&names, args.device.timeout, work, trace_in)
+    args.batch.run(&names, &args.sources, args.device.timeout, work, trace_in)
 }
 
 /// Only a first try, with nothing named, may settle for less than a GPU.
@@ -104,13 +105,13 @@ fn check(args: &Args, input: &Input, (job, folder): (usize, &Path), device: &mut
         args.device.open(default_device(args), args.model.apply(true).seeded(!seed))
     })?;
     args.sources.apply(opened);
-    worker::doing("recording");
+    progress::doing("recording");
     record(&*work, &mut image, config, seed, BufWriter::new(File::create(trace)?))?;
     let mut recording =
         Recording { work: &*work, config, image: &image, trace: File::open(trace)?, wants_picture };
     let (trace_bytes, options) = (
         trace.metadata()?.len(),
-        Options { relaxed: *relaxed, progress: worker::replaying, ..Options::default() },
+        Options { relaxed: *relaxed, progress: progress::replaying, ..Options::default() },
     );
     let once = || Ok(Crosscheck::run(&mut recording, opened.device(), &catalog, &options)?);
     let (found, repeats) = args.repeat.worst(once, Crosscheck::verdict)?;

@@ -5,9 +5,11 @@ use std::time::Duration;
 use skc::device::opencl::{self, Adapter, Profile, Subgroups};
 use skc::device::{Device, Model, OpenCl};
 
+use crate::failure::{Ended, Failure};
 use crate::options::CheckOptions;
-use crate::outcome::{Ended, Failure, Outcome, Status};
-use crate::stats;
+use crate::outcome::{Outcome, Status};
+use crate::worker::{self, Printed};
+use crate::{progress, stats};
 
 pub const MODEL: &str = "model";
 pub const HOW_TO_INSTALL: &str = "To get an OpenCL device, install your GPU's driver, or a CPU runtime: on Debian or Ubuntu, `apt install pocl-opencl-icd`.";
@@ -26,6 +28,8 @@ pub struct DeviceOptions {
     /// Build options: exact, debug, or fast with relaxed math
     #[arg(long, value_name = "P", default_value = "exact")]
     profile: Profile,
+    #[arg(from_global)]
+    pub json: bool,
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -35,7 +39,8 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub enum Opened {
     Model(Box<Model>),
-    OpenCl(Box<OpenCl>),
+    /// Never released: opencl3 panics if that fails, as it may after a kernel's fault.
+    OpenCl(&'static mut OpenCl),
 }
 
 impl Opened {
@@ -67,7 +72,7 @@ impl Opened {
 
     pub fn require_opencl(&self, option: &str) -> Ended<()> {
         let message = format!("{option} needs an OpenCL device");
-        if self.is_model() { Err(Failure::new(Status::NoVerdict, message)) } else { Ok(()) }
+        if self.is_model() { Err(Failure::refusal(message)) } else { Ok(()) }
     }
 
     /// Sets up what only the checked model can do. Asking it of anything else is an error.
@@ -82,9 +87,7 @@ impl Opened {
                 }
                 Ok(())
             }
-            _ if wanted || stats => {
-                Err(Failure::new(Status::NoVerdict, "only the checked model has checkers and counters"))
-            }
+            _ if wanted || stats => Err(Failure::refusal("only the checked model has checkers and counters")),
             _ => Ok(()),
         }
     }
@@ -106,6 +109,20 @@ impl DeviceOptions {
         self.named().unwrap_or(default).eq_ignore_ascii_case(MODEL)
     }
 
+    /// Does the work in a worker, unless it is on the model, which is the default.
+    pub fn isolating(&self, what: &str, work: impl Fn() -> Ended) -> Ended {
+        let announced = || {
+            progress::doing(what);
+            work()
+        };
+        let printed = if self.json { Printed::AsNotes } else { Printed::AsOutput };
+        if self.is_model(MODEL) {
+            announced()
+        } else {
+            worker::run_one(self.timeout, printed, |_| announced())
+        }
+    }
+
     /// Opens the named device, or else `default`. It never settles for another.
     pub fn open(&self, default: &str, model: skc::sim::Options) -> Ended<Opened> {
         let selector = self.named().unwrap_or(default);
@@ -118,12 +135,13 @@ impl DeviceOptions {
                 format!("no device matches {selector:?}. --device can name:\n{}", listing(&adapters));
             return Err(Failure::new(Status::DeviceTrouble, message.trim_end()));
         };
-        Ok(Opened::OpenCl(Box::new(self.open_adapter(adapter)?)))
+        Ok(Opened::OpenCl(self.open_adapter(adapter)?))
     }
 
-    pub fn open_adapter(&self, adapter: &Adapter) -> Ended<OpenCl> {
+    pub fn open_adapter(&self, adapter: &Adapter) -> Ended<&'static mut OpenCl> {
         let Self { subgroups, timeout, profile, .. } = *self;
-        Ok(OpenCl::open(adapter, opencl::Options { subgroups, timeout, profile, ..Default::default() })?)
+        let options = opencl::Options { subgroups, timeout, profile, ..Default::default() };
+        Ok(Box::leak(Box::new(OpenCl::open(adapter, options)?)))
     }
 }
 

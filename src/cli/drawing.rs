@@ -5,8 +5,9 @@ use std::path::Path;
 use skc::Drawing;
 use skc::host::{Config, Image, PoolSize, Rasterizer};
 
+use crate::failure::{Ended, Failure};
 use crate::files;
-use crate::outcome::{Ended, Failure, note};
+use crate::progress::note;
 
 #[derive(clap::Args)]
 pub struct DrawingOptions {

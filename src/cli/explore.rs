@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use skc::crosscheck::StandIns;
@@ -10,11 +11,12 @@ use skc::sim::{Explorer, Machine, Schedule, Search};
 
 use crate::devices::MODEL;
 use crate::drawing::DrawingOptions;
-use crate::findings;
+use crate::failure::{Ended, Failure};
 use crate::launch::LaunchOptions;
 use crate::options::{CheckOptions, parse_range};
-use crate::outcome::{Ended, Failure, Outcome, Status};
+use crate::outcome::{Outcome, Status};
 use crate::sources::SourceOptions;
+use crate::{findings, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,16 +52,24 @@ pub fn run(args: &Args) -> Ended {
     let only = args.schedule.map(|number| Search::Only(Schedule::Numbered(number)));
     let search =
         only.or(args.exhaustive.map(Search::Exhaustive)).unwrap_or(Search::Seeds(args.seeds.clone()));
+    let only_seeds = matches!(search, Search::Seeds(_));
     let mut explorer = Explorer { allow: args.checks.allow.clone(), ..Explorer::new(search) };
     explorer.options = args.launch.apply(explorer.options);
     explorer.options.threads = args.threads.map_or(explorer.options.threads, usize::from);
 
+    // The first run is in order.
+    let all = if only_seeds { (args.seeds.end - args.seeds.start).saturating_add(1) } else { 0 };
+    let started = AtomicU64::new(0);
+    let count = || progress::count(started.fetch_add(1, Ordering::Relaxed), all);
     let (start, input) = (Instant::now(), args.input.as_deref());
     let explored = if let Some(path) = input.filter(|path| crate::launch::is_launch(path)) {
         let launch = args.sources.launch(path, &args.launch)?;
         explorer.allow.extend(launch.settings.allow.iter().cloned());
         explorer.run_comparing(
-            |machine| launch.run(&mut args.sources.model(machine)).map(|(after, _)| after),
+            |machine| {
+                count();
+                launch.run(&mut args.sources.model(machine)).map(|(after, _)| after)
+            },
             |first, other| {
                 launch.compare(first, other).map(|found| format!("{}[{}] differs", found.buffer, found.word))
             },
@@ -68,6 +78,7 @@ pub fn run(args: &Args) -> Ended {
         let (drawing, blank, config) = args.drawing.load(input, Config::default().cohort)?;
         let catalog = args.sources.catalog()?;
         let draw = |machine: &mut Machine| {
+            count();
             let mut image = Image::new(blank.width(), blank.height())?;
             let mut model = args.sources.model(machine);
             let mut device = StandIns::new(&mut model, &catalog);

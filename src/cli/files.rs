@@ -1,24 +1,26 @@
 //! Reading inputs, and writing outputs whole or not at all.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::outcome::{Ended, Failure, Status, note};
+use crate::failure::{Ended, Failure};
+use crate::outcome::Status;
+use crate::progress::note;
+use crate::scratch;
+
+const PARTIAL: &str = "partial";
 
 pub fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> skc::Result<T>) -> Ended<T> {
-    fs::read(path)
+    skc::text::bytes_of(path)
         .map_err(Into::into)
         .and_then(|bytes| parse(&bytes))
         .map_err(|error| Failure::about(path, error))
 }
 
-/// The file appears only once `write` has succeeded, and never in place of the input.
-pub fn write(
-    path: &Path,
-    input: Option<&Path>,
-    write: impl FnOnce(&mut dyn Write) -> Ended<()>,
-) -> Ended<()> {
+/// The file appears only once `write` has succeeded.
+pub fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Ended<()>) -> Ended<()> {
     let about = |error: std::io::Error| Failure::about(path, error);
     let fill = |file: &File| {
         let mut out = BufWriter::new(file);
@@ -28,35 +30,30 @@ pub fn write(
     if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
         return fill(&File::create(path).map_err(about)?);
     }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(about)?;
-    input.map_or(Ok(()), |input| refuse_to_overwrite(path, input))?;
-    // `File::create_new` gives the usual permissions, where a temporary file's are private.
-    let folder = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new()
-        .prefix(".skc")
-        .make_in(folder, |path| File::create_new(path))
-        .map_err(about)?;
+    let target = target_of(path).map_err(about)?;
+    let draft = scratch::draft_in(target.parent().unwrap_or(&target)).map_err(about)?;
     fill(draft.as_file())?;
     draft.persist(&target).map(drop).map_err(|error| about(error.error))
 }
 
+/// The files that [`write_trace`] may write.
+pub fn trace_outputs(path: &Path) -> Vec<PathBuf> {
+    [path.into()]
+        .into_iter()
+        .chain(fs::canonicalize(path).map(|target| target.with_added_extension(PARTIAL)))
+        .collect()
+}
+
 /// A recording that is killed or meets a fault stays, as an incomplete trace. So that it never costs an
 /// earlier file, it then has `.partial` added to its name.
-pub fn write_trace(
-    path: &Path,
-    input: Option<&Path>,
-    record: impl FnOnce(&mut dyn Write) -> Ended<()>,
-) -> Ended<()> {
+pub fn write_trace(path: &Path, record: impl FnOnce(&mut dyn Write) -> Ended<()>) -> Ended<()> {
     let about = |error: std::io::Error| Failure::about(path, error);
     let (draft, target) = match fs::canonicalize(path) {
-        Ok(target) if !target.is_file() => return write(path, input, record),
-        Ok(target) => (target.with_added_extension("partial"), target),
-        Err(_) if path.exists() => return write(path, input, record),
+        Ok(target) if !target.is_file() => return write(path, record),
+        Ok(target) => (target.with_added_extension(PARTIAL), target),
+        Err(_) if path.exists() => return write(path, record),
         Err(_) => (path.into(), path.into()),
     };
-    input
-        .iter()
-        .try_for_each(|input| refuse_to_overwrite(path, input).and(refuse_to_overwrite(&draft, input)))?;
     let recorded = record(&mut BufWriter::new(File::create(&draft).map_err(about)?));
     match recorded.as_ref().map_err(Failure::status) {
         Ok(()) => fs::rename(&draft, target).map_err(about)?,
@@ -66,13 +63,30 @@ pub fn write_trace(
     recorded
 }
 
-pub fn refuse_to_overwrite(output: &Path, input: &Path) -> Ended<()> {
-    if fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(input).is_ok_and(|input| input == output))
-    {
-        return Err(Failure::new(
-            Status::NoVerdict,
-            format!("{}: the output would overwrite the input", output.display()),
-        ));
+/// Call this before the work. No output may be an input, or another output.
+pub fn refuse_to_overwrite<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Ended<()> {
+    let (inputs, mut earlier) =
+        (HashSet::<_>::from_iter(inputs.into_iter().flat_map(fs::canonicalize)), Vec::new());
+    for output in outputs {
+        let target = target_of(output).map_err(|error| Failure::about(output, error))?;
+        let clash = match () {
+            () if target.exists() && !target.is_file() => continue,
+            () if inputs.contains(&target) => "the output would overwrite the input",
+            () if earlier.contains(&target) => "two outputs would overwrite each other",
+            () => "",
+        };
+        if !clash.is_empty() {
+            return Err(Failure::refusal(format!("{}: {clash}", output.display())));
+        }
+        earlier.push(target);
     }
     Ok(())
+}
+
+/// Where a path's links lead.
+fn target_of(path: &Path) -> std::io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
 }

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 use skc::device::{Descriptor, Shaper};
 
 use crate::devices::{DeviceOptions, MODEL, Opened};
-use crate::outcome::{Ended, Failure, Status};
+use crate::failure::{Ended, Failure};
+use crate::outcome::Status;
 use crate::sources::SourceOptions;
-use crate::table;
+use crate::{progress, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,16 +21,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Ended {
+    args.device.isolating("building the kernels", || list(args))
+}
+
+fn list(args: &Args) -> Ended {
     let (catalog, mut opened) =
         (args.sources.catalog()?, args.device.open(MODEL, skc::sim::Options::checked())?);
     if let Some((name, _)) = catalog.stand_ins.iter().find(|(name, _)| skc::kernels::find(name).is_none()) {
-        return Err(Failure::new(Status::NoVerdict, format!("there is no kernel named {name}")));
+        return Err(Failure::refusal(format!("there is no kernel named {name}")));
     }
     if !args.sources.is_empty() && !args.gen9 {
         opened.require_opencl("--source")?;
     }
     let (mut kernels, mut broken) = (Vec::new(), String::new());
     for own in &catalog.kernels {
+        progress::count(kernels.len() as u64, catalog.kernels.len() as u64);
         let kernel = catalog.with_stand_in(own).unwrap_or_else(|| Descriptor::clone(own));
         let figures = match &mut opened {
             _ if args.gen9 => {

@@ -1,13 +1,22 @@
 //! Loading a launch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use skc::launch_file::{Build, Format, LaunchFile};
 
-use crate::outcome::{Ended, Failure};
+use crate::failure::{Ended, Failure};
 
 pub fn is_launch(path: &Path) -> bool {
     Format::of(path).is_some()
+}
+
+/// The files that a launch was read from.
+pub fn files_of(path: &Path, launch: &LaunchFile) -> Vec<PathBuf> {
+    let program = &launch.kernel.program;
+    let within = walkdir::WalkDir::new(path).into_iter().flatten().map(|entry| entry.into_path());
+    let sources = program.files().into_keys().chain([&*program.name]).map(PathBuf::from);
+    let is_output = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "skct");
+    within.filter(|path| !is_output(path)).chain(sources).chain([path.with_extension("toml")]).collect()
 }
 
 #[derive(clap::Args)]

@@ -5,17 +5,21 @@ mod crosscheck;
 mod devices;
 mod drawing;
 mod explore;
+mod failure;
 mod files;
 mod findings;
 mod kernels;
 mod launch;
+mod memory;
 mod options;
 mod outcome;
 mod page;
+mod progress;
 mod record;
 mod render;
 mod replay;
 mod run;
+mod scratch;
 mod self_test;
 mod sources;
 mod stats;
@@ -26,10 +30,6 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-/// It reuses freed pages, where the system's allocator makes each large buffer fault in new ones.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs Skia Compute's kernels on a model of Intel's Gen9 GPU, and checks real OpenCL devices against it.
 #[derive(Parser)]
@@ -81,6 +81,8 @@ enum Command {
 fn main() -> ExitCode {
     std::sync::LazyLock::force(&worker::ENVIRONMENT);
     let Cli { command, json } = Cli::parse();
+    scratch::remove_on_signals();
+    progress::doing("working");
     let result = match command {
         Command::Crosscheck(args) => crosscheck::run(&args),
         Command::Render(args) => render::run(&args),

@@ -6,7 +6,8 @@ use std::ops::Range;
 use skc::sim::Allow;
 use skc::traces::Verdict;
 
-use crate::outcome::Ended;
+use crate::failure::Ended;
+use crate::progress;
 
 /// The schedule of a recording, unless `--seed` gives another. In order, a device would too often agree by luck.
 pub const RECORDING_SEED: u64 = 1;
@@ -77,7 +78,8 @@ impl Repeat {
     ) -> Ended<(T, Repeats)> {
         let mut worst = work()?;
         let mut differed = u32::from(verdict(&worst) == Verdict::Fail);
-        for _ in 1..self.count.get() {
+        for done in 1..self.count.get() {
+            progress::count(done.into(), self.count.get().into());
             let result = work()?;
             differed += u32::from(verdict(&result) == Verdict::Fail);
             if verdict(&result) > verdict(&worst) {

@@ -1,15 +1,14 @@
 //! How a command ends: its text, its JSON and its exit status.
 
-use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skc::traces::{Report, Verdict};
-use skc::{Error, device, traces};
 
-use crate::findings;
+use crate::failure::{Ended, Failure};
+use crate::progress::{self, note, printable};
+use crate::scratch;
 use crate::table::{self, Check};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -113,8 +112,12 @@ impl Outcome {
 
     /// Adds a failure to keep the results, which never hides what they were.
     pub fn despite(self, failure: Failure) -> Self {
-        let message = format!("{}\nerror: {}", self.message, failure.message).trim_start().into();
-        Self { status: self.status.or_worse(failure.status), message, ..self }
+        let message = format!("{}\nerror: {}", self.message, failure.message()).trim_start().into();
+        Self { status: self.status.or_worse(failure.status()), message, ..self }
+    }
+
+    pub fn despite_any(self, kept: Ended<()>) -> Self {
+        kept.err().into_iter().fold(self, Self::despite)
     }
 
     pub fn with_replays(self, reports: &[Report], checks: &[Check]) -> Self {
@@ -145,104 +148,18 @@ impl Outcome {
 
     pub fn print(self, as_json: bool) -> ExitCode {
         let text = if as_json { format!("{}\n", self.json) } else { printable(&self.text) };
+        scratch::yield_to_signals();
+        progress::clear();
         if !self.message.is_empty() {
             note(&self.message);
         }
-        let mut out = io::stdout().lock();
-        match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+        let status = progress::print(text.as_bytes()).map_or_else(
+            |error| {
                 note(&format!("error: cannot write the result: {error}"));
-                ExitCode::from(Status::NoVerdict as u8)
-            }
-            _ => ExitCode::from(self.status as u8),
-        }
-    }
-}
-
-/// A line on standard error. There is nowhere to report that it failed.
-pub fn note(message: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(message));
-}
-
-/// Names from files stay text on a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
-}
-
-/// Why a command stopped early.
-pub struct Failure {
-    status: Status,
-    message: String,
-    findings: Vec<skc::sim::Finding>,
-    /// The arguments that repeat it, if not the command's own.
-    repeat: Option<Vec<String>>,
-}
-
-pub type Ended<T = Outcome> = Result<T, Failure>;
-
-impl Failure {
-    pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), findings: Vec::new(), repeat: None }
-    }
-
-    pub fn status(&self) -> Status {
-        self.status
-    }
-
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// Gives the command line that repeats the failure, and what it ran under.
-    pub fn repeated_by(self, arguments: Vec<String>, schedule: skc::sim::Schedule) -> Self {
-        let message = if self.findings.is_empty() {
-            format!("{}, under {schedule}", self.message)
-        } else {
-            format!("under {schedule}")
-        };
-        Self { message, repeat: Some(arguments), ..self }
-    }
-
-    /// Names the file that a failure is about.
-    pub fn about(path: &Path, error: impl Into<Error>) -> Self {
-        let failure = Self::from(error);
-        Self { message: format!("{}: {}", path.display(), failure.message), ..failure }
-    }
-}
-
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        let error = error.into();
-        let failure = Self::new(Status::NoVerdict, error.to_string());
-        let (Error::Device(source) | Error::Trace(traces::Error::Device { source, .. })) = error else {
-            return failure;
-        };
-        let is_ours = |name: &str| {
-            skc::kernels::all().iter().any(|kernel| kernel.program.name == name) || name == "changes.cl"
-        };
-        match source {
-            device::Error::Findings(findings) => {
-                Self { status: Status::Failed, findings, message: "on the model".into(), ..failure }
-            }
-            device::Error::Invalid(_) | device::Error::Recording(_) => failure,
-            // A user's program that does not build is bad input; one of ours is the device's failure.
-            device::Error::Build { program, .. } if !is_ours(&program) => failure,
-            _ => Self { status: Status::DeviceTrouble, ..failure },
-        }
-    }
-}
-
-impl From<Failure> for Outcome {
-    fn from(Failure { status, message, findings, repeat }: Failure) -> Self {
-        if findings.is_empty() {
-            return Self {
-                message: format!("error: {message}"),
-                ..Self::new(status, None).with("error", &message)
-            };
-        }
-        let (text, json) = findings::report(findings);
-        let repeat = findings::command_line(repeat);
-        let outcome = Self::new(status, Some("model")).with("findings", json).with("repeat", &repeat);
-        outcome.with_text(format!("{text}found {message}; to repeat it:\n  {repeat}\n")).with_verdict_line()
+                Status::NoVerdict
+            },
+            |()| self.status,
+        );
+        ExitCode::from(status as u8)
     }
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 use serde::Deserialize;
 use skc::inspect::{self, Picture, Results};
 
+use crate::failure::{Ended, Failure};
 use crate::files;
-use crate::outcome::{Ended, Failure, Outcome};
+use crate::outcome::Outcome;
 
 const PICTURE: &str = "picture";
 
@@ -41,7 +42,7 @@ pub fn write(path: &Path, name: &str, trace: &Path, outcome: &Outcome, picture: 
         drew_alone: !outcome.get("alone").is_null(),
     };
     let file = File::open(trace).map_err(|error| Failure::about(trace, error))?;
-    files::write(path, Some(trace), |out| {
+    files::write(path, |out| {
         inspect::report(BufReader::new(file), &skc::catalog(), &results, out)
             .map_err(|error| Failure::about(path, error))
     })

@@ -8,11 +8,13 @@ use skc::host::Config;
 
 use crate::devices::{DeviceOptions, MODEL};
 use crate::drawing::DrawingOptions;
+use crate::failure::Ended;
 use crate::launch::LaunchOptions;
 use crate::options::{CheckOptions, ModelOptions, RECORDING_SEED};
-use crate::outcome::{Ended, Status, note};
+use crate::outcome::Status;
+use crate::progress::note;
 use crate::sources::SourceOptions;
-use crate::{files, launch, worker};
+use crate::{files, launch};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,11 +38,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Ended {
-    if args.device.is_model(MODEL) {
-        record(args)
-    } else {
-        worker::run_one(args.device.timeout, |_| record(args))
-    }
+    args.device.isolating("recording", || record(args))
 }
 
 fn record(args: &Args) -> Ended {
@@ -48,8 +46,11 @@ fn record(args: &Args) -> Ended {
     let (input, seed) = (args.input.as_deref(), args.model.seed.unwrap_or(RECORDING_SEED));
     let (options, mut allow, mut catalog) =
         (args.launch.apply(args.model.apply(true).seeded(seed)), args.checks.allow.clone(), None);
+    let outputs = files::trace_outputs(&args.output);
+    files::refuse_to_overwrite(&outputs, input.into_iter().chain(args.sources.files()))?;
     let work: Work = if let Some(path) = input.filter(|path| launch::is_launch(path)) {
         let launch = args.sources.launch(path, &args.launch)?;
+        files::refuse_to_overwrite(&outputs, launch::files_of(path, &launch))?;
         allow.extend(launch.settings.allow.iter().cloned());
         Box::new(move |device| launch.run(device).map(drop))
     } else {
@@ -60,9 +61,7 @@ fn record(args: &Args) -> Ended {
     let mut opened = args.device.open(MODEL, options)?;
     args.sources.apply(&mut opened);
     opened.check(false, &CheckOptions { allow }, false)?;
-    files::write_trace(&args.output, input, |out| {
-        Ok(record_on(opened.device(), catalog.as_ref(), out, work)?)
-    })?;
+    files::write_trace(&args.output, |out| Ok(record_on(opened.device(), catalog.as_ref(), out, work)?))?;
 
     let bytes = std::fs::metadata(&args.output).map_or(0, |file| file.len());
     let schedule = if opened.is_model() { format!("seed {seed}") } else { opened.describe() };

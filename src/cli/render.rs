@@ -8,9 +8,9 @@ use skc::traces::Verdict;
 
 use crate::devices::{DeviceOptions, MODEL};
 use crate::drawing::DrawingOptions;
+use crate::failure::{Ended, Failure};
 use crate::files;
 use crate::options::{CheckOptions, ModelOptions, Repeat, median_ms};
-use crate::outcome::{Ended, Failure};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +38,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Ended {
+    files::refuse_to_overwrite([&args.output], &args.svg)?;
+    args.device.isolating("drawing", || render(args))
+}
+
+fn render(args: &Args) -> Ended {
     let (drawing, mut image, config) = args.drawing.load(args.svg.as_deref(), Config::default().cohort)?;
     let mut opened = args.device.open(MODEL, args.model.apply(args.check || args.stats))?;
     opened.check(args.check, &args.checks, args.stats)?;
@@ -53,14 +58,14 @@ pub fn run(args: &Args) -> Ended {
     let (verdict, repeats) = args.repeat.worst(frame, |verdict| *verdict)?;
     let pool = context.pool_usage()?;
     drop(context);
-    files::write(&args.output, args.svg.as_deref(), |out| {
+    files::write(&args.output, |out| {
         image.write_png(out).map_err(|error| Failure::about(&args.output, error))
     })?;
 
     let frame_ms = median_ms(times);
     // The picture itself may be going to standard output.
     let (width, height) = (image.width(), image.height());
-    crate::outcome::note(
+    crate::progress::note(
         format!(
             "{width} by {height} pixels in {frame_ms:.2} ms on {}\n{}",
             opened.describe(),

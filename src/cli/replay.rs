@@ -11,11 +11,11 @@ use skc::traces::{self, Catalog, Launches, Mode};
 
 use crate::batch::{self, BatchOptions};
 use crate::devices::{DeviceOptions, Opened};
+use crate::failure::{Ended, Failure};
 use crate::options::{CheckOptions, ModelOptions, Repeat, parse_range};
-use crate::outcome::{Ended, Failure};
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
-use crate::{page, table, worker};
+use crate::{page, progress, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ pub struct ReplayOptions {
     #[command(flatten)]
     pub model: ModelOptions,
     #[command(flatten)]
-    sources: SourceOptions,
+    pub sources: SourceOptions,
     #[command(flatten)]
     checks: CheckOptions,
     #[command(flatten)]
@@ -69,7 +69,7 @@ impl ReplayOptions {
             let (opened, catalog, options) = self.prepare(&mut device, default_device)?;
             check(file, opened, (&catalog, &options), &self.repeat, batch.report.as_ref().map(|_| folder))
         };
-        batch.run(&names, self.device.timeout, work, |job, _| traces[job].clone())
+        batch.run(&names, &self.sources, self.device.timeout, work, |job, _| traces[job].clone())
     }
 
     /// Opens and tests the device, unless that has been done. Call this in a worker.
@@ -89,7 +89,7 @@ impl ReplayOptions {
             launches: self.launches.clone().map_or(Launches::ALL, Launches::Range),
             stop_early: false,
             relaxed: *relaxed,
-            progress: worker::replaying,
+            progress: progress::replaying,
         };
         Ok((opened, catalog, options))
     }

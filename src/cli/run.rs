@@ -1,6 +1,5 @@
 //! `skc run`
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use serde_json::Map;
@@ -11,9 +10,12 @@ use skc::traces::{Mismatch, Verdict};
 use skc_spirv::{Accord, Origins};
 
 use crate::devices::{DeviceOptions, MODEL, Opened};
+use crate::failure::{Ended, Failure};
 use crate::launch::LaunchOptions;
 use crate::options::{CheckOptions, ModelOptions, Repeat, median_ms};
-use crate::outcome::{Ended, Failure, Outcome, note};
+use crate::outcome::Outcome;
+use crate::progress::note;
+use crate::progress::print;
 use crate::sources::SourceOptions;
 
 #[derive(clap::Args)]
@@ -39,8 +41,6 @@ pub struct Args {
     model: ModelOptions,
     #[command(flatten)]
     repeat: Repeat,
-    #[arg(from_global)]
-    json: bool,
 }
 
 struct Run {
@@ -60,6 +60,10 @@ impl Run {
 }
 
 pub fn run(args: &Args) -> Ended {
+    args.device.isolating("the launch", || launch(args))
+}
+
+fn launch(args: &Args) -> Ended {
     let launch = args.sources.launch(&args.launch, &args.options)?;
     let mut opened = args.device.open(MODEL, args.options.apply(args.model.apply(!args.fast)))?;
     args.sources.apply(&mut opened);
@@ -70,6 +74,7 @@ pub fn run(args: &Args) -> Ended {
     let once = || {
         let ran = launch.run_despite_findings(opened.device())?;
         times.push(ran.elapsed);
+        crate::worker::flush_printf();
         let printed =
             if let Opened::Model(model) = &mut opened { model.machine().take_printed() } else { Vec::new() };
         let accord = match &launch.expected {
@@ -88,8 +93,9 @@ pub fn run(args: &Args) -> Ended {
     let is_shown =
         |&at: &usize| after[at] != launch.before[at] || launch.dumps.iter().any(|dump| dump.argument == at);
     let with_results = |outcome: Outcome| -> Ended {
-        if !args.json {
-            return print(&[&printed, launch.dump(&after).as_bytes()]).map(|()| outcome);
+        if !args.device.json {
+            print(&[&printed, launch.dump(&after).as_bytes()].concat())?;
+            return Ok(outcome);
         }
         let shown = Map::from_iter(
             (0..after.len())
@@ -137,14 +143,6 @@ pub fn run(args: &Args) -> Ended {
         return Ok(outcome);
     }
     Ok(outcome.with_text(text).with_verdict_line())
-}
-
-fn print(parts: &[&[u8]]) -> Ended<()> {
-    let mut out = std::io::stdout().lock();
-    match parts.iter().try_for_each(|part| out.write_all(part)) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
 }
 
 fn changes(launch: &LaunchFile, after: &[Argument]) -> String {

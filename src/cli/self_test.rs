@@ -5,8 +5,9 @@ use skc::device::opencl::{self, Profile, Subgroups};
 use skc::device::self_test::{self, Case, Reliance};
 
 use crate::devices::{DeviceOptions, MODEL, Opened, listing};
-use crate::outcome::{Ended, Failure, Outcome, Status};
-use crate::worker;
+use crate::failure::{Ended, Failure};
+use crate::outcome::{Outcome, Status};
+use crate::{progress, worker};
 
 /// A device that gave the known answers.
 pub struct Tested {
@@ -24,7 +25,7 @@ impl Tested {
 
     fn new(mut opened: Opened) -> Ended<Self> {
         let Opened::OpenCl(device) = &mut opened else { return Ok(Self { opened, relaxed: false }) };
-        worker::doing("the self-test");
+        progress::doing("the self-test");
         let cases = self_test::relied_on(device)?;
         let floats_differ =
             cases.iter().any(|case| case.reliance == Reliance::ExactFloats && case.failure.is_some());
@@ -74,12 +75,12 @@ pub fn list(options: &DeviceOptions) -> Ended {
         text.truncate(text.find('\n').map_or(0, |end| end + 1));
     }
     let test = |job: usize, _: &std::path::Path| {
-        worker::doing("the self-test");
-        let mut device = options.open_adapter(&adapters[job])?;
-        let mut cases = [self_test::relied_on(&mut device)?, self_test::avoided(&mut device)?].concat();
+        progress::doing("the self-test");
+        let device = options.open_adapter(&adapters[job])?;
+        let mut cases = [self_test::relied_on(device)?, self_test::avoided(device)?].concat();
         cases.extend(
             (device.subgroups() == Subgroups::Native && adapters[job].kind == opencl::Kind::Gpu)
-                .then(|| spills(&mut device))
+                .then(|| spills(device))
                 .transpose()?,
         );
         let matters = |case: &Case| {
@@ -104,7 +105,7 @@ pub fn list(options: &DeviceOptions) -> Ended {
         let status = if failed.into_iter().any(matters) { Status::Failed } else { Status::Passed };
         Ok(Outcome::new(status, None).with("cases", &cases).with_text(text))
     };
-    worker::run(adapters.len(), options.timeout, test, |job, outcome, _| {
+    worker::run(adapters.len(), options.timeout, worker::Printed::AsNotes, test, |job, outcome, _| {
         let mut device = json!(adapters[job]);
         device["self_test"] = json!({ "verdict": outcome.verdict(), "cases": outcome.get("cases"), "error": outcome.get("error") });
         devices.push(device);

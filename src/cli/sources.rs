@@ -11,8 +11,8 @@ use skc::sim::Machine;
 use skc::traces::Catalog;
 
 use crate::devices::Opened;
+use crate::failure::{Ended, Failure};
 use crate::launch::LaunchOptions;
-use crate::outcome::{Ended, Failure, Status};
 
 #[derive(clap::Args)]
 pub struct SourceOptions {
@@ -36,6 +36,10 @@ impl SourceOptions {
         self.sources.is_empty()
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(|(_, path)| path.as_path())
+    }
+
     /// A model that runs the OpenCL C that these options ask for.
     pub fn model<M: BorrowMut<Machine>>(&self, machine: M) -> Model<M> {
         let mut model = Model::on(machine);
@@ -57,16 +61,13 @@ impl SourceOptions {
     pub fn catalog(&self) -> Ended<Catalog> {
         let (mut catalog, options) = (skc::catalog(), self.build_options.as_deref().unwrap_or(""));
         if self.sources.is_empty() && self.build_options.is_some() {
-            return Err(Failure::new(
-                Status::NoVerdict,
-                "--build-options needs a --source, or a launch with its own",
-            ));
+            return Err(Failure::refusal("--build-options needs a --source, or a launch with its own"));
         }
         // Options that we do not know are for the device to judge, and then so are the includes.
         let parsed = BuildOptions::parse(options).unwrap_or_default();
         for (kernel, path) in &self.sources {
             if catalog.stand_ins.iter().any(|(known, _)| known == kernel) {
-                return Err(Failure::new(Status::NoVerdict, format!("--source names {kernel} twice")));
+                return Err(Failure::refusal(format!("--source names {kernel} twice")));
             }
             let program = source::read(&Path::new(".").join(path), &parsed, Includes::Anywhere)?;
             catalog.stand_ins.push((kernel.clone(), Arc::new(program.with_options(options))));

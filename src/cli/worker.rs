@@ -13,11 +13,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Ended, Failure, Outcome, Status, note, printable};
+use crate::failure::{Ended, Failure};
+use crate::outcome::{Outcome, Status};
+use crate::progress::{self, Progress};
+use crate::scratch;
 
 const FIRST_JOB: &str = "SKC_WORKER_JOB";
 const FOLDER: &str = "SKC_WORKER_FOLDER";
 const MARK: &str = "skc-worker:";
+/// The lines that a worker may be ahead of its parent.
+const BACKLOG: usize = 1024;
 /// Beyond a launch's own timeout: room for a slow build, or a long recording.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -25,31 +30,56 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// inherited the remains would see other devices.
 pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
 
+/// In a worker: its first job, and the folder that it shares with its parent.
+static ASSIGNMENT: LazyLock<Option<(usize, PathBuf)>> =
+    LazyLock::new(|| Some((std::env::var(FIRST_JOB).ok()?.parse().ok()?, std::env::var_os(FOLDER)?.into())));
+
 #[derive(Serialize, Deserialize)]
 enum Message {
-    /// What it is about to do, and the launch if it is one.
-    Doing(String, Option<(u64, String)>),
+    Progress(Progress),
     Done(Box<Outcome>),
+    /// Whatever else came on standard output.
+    #[serde(skip)]
+    Printed(Vec<u8>),
+}
+
+/// What becomes of the rest of a worker's standard output.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Printed {
+    AsOutput,
+    AsNotes,
+}
+
+pub fn is_worker() -> bool {
+    ASSIGNMENT.is_some()
+}
+
+pub fn report(progress: Progress) {
+    send(&Message::Progress(progress));
+}
+
+/// A CPU runtime leaves what kernels print in the C library's buffer.
+#[allow(unsafe_code, reason = "Rust has no other way to that buffer")]
+pub fn flush_printf() {
+    // SAFETY: a null stream stands for all of them.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
 fn send(message: &Message) {
-    let line = serde_json::to_string(message).unwrap_or_default();
-    if writeln!(std::io::stdout(), "\n{MARK}{line}").is_err() {
+    let line = format!("{MARK}{}\n", serde_json::to_string(message).unwrap_or_default());
+    if std::io::stdout().write_all(line.as_bytes()).is_err() {
         // Nobody is listening any more.
         std::process::exit(Status::NoVerdict as i32);
     }
 }
 
-/// Tells the parent what to blame if this process is not heard from again.
-pub fn doing(what: &str) {
-    send(&Message::Doing(what.into(), None));
-}
-
-/// The same around each replayed launch, and with nothing once the replay is over.
-pub fn replaying(launch: Option<(u64, &str)>) {
-    let what = launch
-        .map_or("the work after a replay".into(), |(launch, kernel)| format!("launch {launch} ({kernel})"));
-    send(&Message::Doing(what, launch.map(|(launch, kernel)| (launch, kernel.into()))));
+/// What a line holds: what was printed, and then perhaps a message.
+fn receive(mut line: Vec<u8>) -> impl Iterator<Item = Message> {
+    let mut marks = line.windows(MARK.len()).enumerate().filter(|(_, text)| *text == MARK.as_bytes());
+    let found = marks.find_map(|(at, _)| Some((at, serde_json::from_slice(&line[at + MARK.len()..]).ok()?)));
+    let (end, message) = found.unzip();
+    line.truncate(end.unwrap_or(line.len()));
+    (!line.is_empty()).then_some(Message::Printed(line)).into_iter().chain(message)
 }
 
 /// Runs `work` for each job in a child, and gives each outcome to `finish` here. Both also get a folder
@@ -57,16 +87,16 @@ pub fn replaying(launch: Option<(u64, &str)>) {
 pub fn run(
     jobs: usize,
     timeout: Duration,
+    printed: Printed,
     mut work: impl FnMut(usize, &Path) -> Ended,
     mut finish: impl FnMut(usize, Outcome, &Path),
 ) -> Ended<()> {
-    if let (Some(first), Some(folder)) =
-        (std::env::var(FIRST_JOB).ok().and_then(|job| job.parse().ok()), std::env::var_os(FOLDER))
-    {
-        for job in first..jobs {
-            doing("setting up");
-            let outcome = work(job, &PathBuf::from(&folder)).unwrap_or_else(Outcome::from);
+    if let Some((first, folder)) = &*ASSIGNMENT {
+        for job in *first..jobs {
+            progress::doing("setting up");
+            let outcome = work(job, folder).unwrap_or_else(Outcome::from);
             let is_beyond_use = outcome.status() == Status::DeviceTrouble;
+            flush_printf();
             send(&Message::Done(Box::new(outcome)));
             if is_beyond_use {
                 break;
@@ -74,26 +104,29 @@ pub fn run(
         }
         std::process::exit(0);
     }
-    let (folder, mut worker) = (tempfile::tempdir()?, None);
+    let (folder, mut worker) = (scratch::folder()?, None);
     for job in 0..jobs {
+        progress::count(job as u64, jobs as u64);
         let mut current = worker.take().map_or_else(|| Worker::start(job, folder.path()), Ok)?;
-        let outcome = current.next_outcome(timeout.saturating_add(PATIENCE));
-        worker = (outcome.status() != Status::DeviceTrouble).then_some(current);
+        let outcome = current.next_outcome(timeout.saturating_add(PATIENCE), printed, jobs == 1);
+        scratch::yield_to_signals();
+        worker = (outcome.status() != Status::DeviceTrouble && !current.has_ended).then_some(current);
         finish(job, outcome, folder.path());
     }
     Ok(())
 }
 
 /// Runs one job in a child.
-pub fn run_one(timeout: Duration, mut work: impl FnMut(&Path) -> Ended) -> Ended {
+pub fn run_one(timeout: Duration, printed: Printed, mut work: impl FnMut(&Path) -> Ended) -> Ended {
     let mut only = None;
-    run(1, timeout, |_, folder| work(folder), |_, outcome, _| only = Some(outcome))?;
+    run(1, timeout, printed, |_, folder| work(folder), |_, outcome, _| only = Some(outcome))?;
     Ok(only.expect("every job has an outcome"))
 }
 
 struct Worker {
     child: Child,
     messages: Receiver<Message>,
+    has_ended: bool,
 }
 
 impl Worker {
@@ -101,43 +134,39 @@ impl Worker {
         let mut command = Command::new(std::env::current_exe()?);
         command.env_clear().envs(ENVIRONMENT.clone());
         command.args(std::env::args_os().skip(1)).env(FIRST_JOB, job.to_string()).env(FOLDER, folder);
-        let (mut child, (sender, messages)) = (command.stdout(Stdio::piped()).spawn()?, mpsc::channel());
-        let lines = child
-            .stdout
-            .take()
-            .into_iter()
-            .flat_map(|out| BufReader::new(out).split(b'\n').map_while(Result::ok));
-        std::thread::spawn(move || {
-            for line in lines.filter(|line| !line.is_empty()) {
-                match line.strip_prefix(MARK.as_bytes()).and_then(|json| serde_json::from_slice(json).ok()) {
-                    Some(message) => _ = sender.send(message),
-                    None => note(&String::from_utf8_lossy(&line)),
-                }
-            }
+        let (mut child, (sender, messages)) =
+            (command.stdout(Stdio::piped()).spawn()?, mpsc::sync_channel(BACKLOG));
+        let mut out = BufReader::new(child.stdout.take().expect("it is piped"));
+        let lines = std::iter::from_fn(move || {
+            let mut line = Vec::new();
+            (out.read_until(b'\n', &mut line).ok()? > 0).then_some(line)
         });
-        Ok(Self { child, messages })
+        std::thread::spawn(move || {
+            lines.flat_map(receive).try_for_each(|message| sender.send(message)).is_ok()
+        });
+        Ok(Self { child, messages, has_ended: false })
     }
 
-    fn next_outcome(&mut self, patience: Duration) -> Outcome {
-        let (mut what, mut launch) = ("starting".to_string(), None);
-        // It hides itself unless standard error is a terminal.
-        let spinner = indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-        spinner.enable_steady_tick(Duration::from_millis(100));
+    fn next_outcome(&mut self, patience: Duration, printed: Printed, shows_counts: bool) -> Outcome {
+        let (mut what, mut launch, mut written) = ("starting".to_string(), None, Ok(()));
         let outcome = loop {
-            let fate = match self.messages.recv_timeout(patience) {
-                Ok(Message::Doing(now, at)) => {
-                    spinner.set_message(printable(&now));
-                    (what, launch) = (now, at);
-                    continue;
+            match self.messages.recv_timeout(patience) {
+                Ok(Message::Progress(Progress::Count(..))) if !shows_counts => {}
+                Ok(Message::Progress(progress)) => {
+                    if let Progress::Doing(now, at) = &progress {
+                        (what, launch) = (now.clone(), at.clone());
+                    }
+                    progress.show();
                 }
+                Ok(Message::Printed(bytes)) if printed == Printed::AsOutput => {
+                    written = written.and_then(|()| progress::print(&bytes))
+                }
+                Ok(Message::Printed(bytes)) => progress::note(String::from_utf8_lossy(&bytes).trim_end()),
                 Ok(Message::Done(outcome)) => break *outcome,
-                Err(RecvTimeoutError::Timeout) => "hung".into(),
-                Err(RecvTimeoutError::Disconnected) => {
-                    self.child.wait().map_or("crashed".into(), |status| format!("crashed ({status})"))
-                }
-            };
-            break Failure::new(Status::DeviceTrouble, format!("the driver {fate} in {what}")).into();
+                Err(silence) => break self.blame(silence, &what).into(),
+            }
         };
+        let outcome = outcome.despite_any(written.map_err(Failure::from));
         match launch
             .filter(|_| outcome.status() == Status::DeviceTrouble || outcome.get("findings")[0].is_object())
         {
@@ -146,6 +175,18 @@ impl Worker {
             }
             None => outcome,
         }
+    }
+
+    fn blame(&mut self, silence: RecvTimeoutError, what: &str) -> Failure {
+        self.has_ended = true;
+        let fate = match (silence == RecvTimeoutError::Disconnected).then(|| self.child.wait()) {
+            None => "hung".into(),
+            Some(Ok(status)) if status.code() == Some(Status::NoVerdict as i32) => {
+                return Failure::refusal(format!("out of memory in {what}"));
+            }
+            Some(status) => status.map_or("crashed".into(), |status| format!("crashed ({status})")),
+        };
+        Failure::new(Status::DeviceTrouble, format!("the driver {fate} in {what}"))
     }
 }
 

@@ -3,16 +3,15 @@
 use std::fmt::Write as _;
 use std::io::Write;
 
-use serde::{Serialize, Serializer};
 use skc_device::opencl::{Profile, Subgroups, Target};
 use skc_device::{Arg, Array, Element, Grid, ParameterKind, UNWRITTEN};
 use skc_traces::Excerpt;
 
-use crate::launch_file::Argument;
+use crate::launch_file::{Argument, Stored};
 use crate::{Error, Result};
 
 /// Each argument before the launch, under its parameter's name.
-fn arguments<'a>(excerpt: &'a Excerpt, form: &str) -> Result<Vec<(&'a str, Argument)>> {
+fn arguments(excerpt: &Excerpt, form: &str) -> Result<Vec<(String, Argument)>> {
     let (launch, parameters) = (&excerpt.launch, &excerpt.kernel.signature.parameters);
     if launch.buffers().count() < launch.args.iter().filter_map(|arg| arg.buffer()).count() {
         return Error::invalid(format!(
@@ -30,38 +29,13 @@ fn arguments<'a>(excerpt: &'a Excerpt, form: &str) -> Result<Vec<(&'a str, Argum
     };
     Ok(parameters
         .iter()
-        .map(|parameter| parameter.name.as_str())
+        .map(|parameter| parameter.name.clone())
         .zip(launch.args.iter().map(argument))
         .collect())
 }
 
-struct ByName<'a>(Vec<(&'a str, Argument)>);
-
-impl Serialize for ByName<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        #[serde(untagged)]
-        enum Plain<'a> {
-            Buffer(&'a [u32]),
-            Scalar(u32),
-        }
-        serializer.collect_map(self.0.iter().map(|(name, argument)| match argument {
-            Argument::Scalar(value) => (name, Plain::Scalar(*value)),
-            buffer => (name, Plain::Buffer(buffer.words())),
-        }))
-    }
-}
-
 /// Writes a [launch file](crate::launch_file), with the recorded results as the expected ones.
 pub fn launch_json(excerpt: &Excerpt, out: impl Write) -> Result<()> {
-    #[derive(Serialize)]
-    struct Stored<'a> {
-        kernel: &'a str,
-        work_size: u32,
-        args: ByName<'a>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        after: Option<ByName<'a>>,
-    }
     let (kernel, launch) = (excerpt.kernel.name(), &excerpt.launch);
     let is_linear = launch.grid == Grid::linear(launch.grid.group_count(), excerpt.kernel.signature.width);
     if crate::catalog().fitting(&excerpt.kernel, excerpt.preamble.layout_version).is_none() || !is_linear {
@@ -74,11 +48,16 @@ pub fn launch_json(excerpt: &Excerpt, out: impl Write) -> Result<()> {
     let after = written.map(|((name, before), patch)| {
         let mut words = before.words().to_vec();
         patch.apply(&mut words);
-        (*name, Argument::Buffer(words))
+        (name.clone(), Argument::Buffer(words))
     });
     // What an overflow leaves depends on the schedule.
-    let after = (!launch.abandoned).then(|| ByName(after.collect()));
-    let stored = Stored { kernel, work_size: launch.grid.group_count(), args: ByName(args), after };
+    let after = (!launch.abandoned).then(|| after.collect());
+    let stored = Stored {
+        kernel: kernel.into(),
+        work_size: launch.grid.group_count(),
+        args: args.into_iter().collect(),
+        after,
+    };
     Ok(serde_json::to_writer(out, &stored).map_err(std::io::Error::from)?)
 }
 

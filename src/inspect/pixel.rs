@@ -21,7 +21,7 @@ pub struct Painting {
     pub launch: u64,
     /// Its result, with straight alpha.
     pub rgba: [u8; 4],
-    /// Front first. Those behind an opaque one do not show.
+    /// Front first.
     pub steps: Vec<Stroke>,
     /// The layers in its tile that miss it.
     pub other_layers: usize,
@@ -42,6 +42,8 @@ pub struct Stroke {
     pub area: Option<f32>,
     /// Its commands: each an `opcode`, and operands by name.
     pub commands: Vec<Value>,
+    /// Whether it lies behind a layer of one opaque colour that fills the pixel.
+    pub hidden: bool,
 }
 
 /// Explains a pixel of the trace's last frame that has it.
@@ -83,7 +85,14 @@ fn explain(render: &Outcome, x: u32, y: u32) -> Option<(Vec<Stroke>, usize)> {
     };
     let of_group = |group, word| field("groups", group, GROUP_WORDS, word);
     let stroke = |step, number, depth, area, list| {
-        Some(Stroke { step, number, depth, area, commands: commands(render.words("commands"), list)? })
+        Some(Stroke {
+            step,
+            number,
+            depth,
+            area,
+            commands: commands(render.words("commands"), list)?,
+            hidden: false,
+        })
     };
     let (mut steps, mut open, mut areas) = (Vec::new(), vec![ROOT_GROUP], areas(render, x, y)?);
     let in_tile = areas.len();
@@ -114,7 +123,49 @@ fn explain(render: &Outcome, x: u32, y: u32) -> Option<(Vec<Stroke>, usize)> {
             )?);
         }
     }
+    mark_hidden(&mut steps);
     Some((steps, in_tile - areas.len()))
+}
+
+impl Stroke {
+    fn has(&self, opcodes: &[u32]) -> bool {
+        self.commands.iter().any(|command| is_one_of(command, opcodes))
+    }
+
+    fn is_opaque(&self) -> bool {
+        let plain =
+            [OP_COVER_NONZERO, OP_COVER_EVENODD, OP_COVER_CRISP, OP_BLEND_OVER, OP_COLOR_ACC_TEST_OPACITY];
+        let is_solid =
+            |command: &Value| is_one_of(command, &[OP_COLOR_FILL_SOLID]) && command["alpha"] == 1.0;
+        let fills = |area: f32| area.abs() == 1.0 || (area.abs() > 1.0 && !self.has(&[OP_COVER_EVENODD]));
+        matches!(&self.commands[..], [cover, ..] if is_one_of(cover, &plain[..2]))
+            && self.area.is_some_and(fills)
+            && self.has(&[OP_BLEND_OVER])
+            && self.commands.iter().any(is_solid)
+            && self.commands.iter().all(|command| is_solid(command) || is_one_of(command, &plain))
+    }
+}
+
+fn is_one_of(command: &Value, opcodes: &[u32]) -> bool {
+    opcodes.iter().any(|&opcode| command["opcode"] == OPCODES[opcode as usize].name)
+}
+
+/// An opaque layer hides the rest of the pixels' level of the stack, unless something there works in front.
+fn mark_hidden(steps: &mut [Stroke]) {
+    for at in 0..steps.len() {
+        if steps[at].hidden || !steps[at].is_opaque() {
+            continue;
+        }
+        let mut level = 0;
+        let is_behind = |step: &&mut Stroke| {
+            level += i32::from(step.has(&[OP_GROUP_PUSH])) - i32::from(step.has(&[OP_GROUP_POP]));
+            level >= 0
+        };
+        let behind = Vec::from_iter(steps[at + 1..].iter_mut().take_while(is_behind));
+        if !behind.iter().any(|step| step.has(&[OP_BLEND_MIX, OP_BLEND_MULTIPLY, OP_COLOR_ACC_ZERO])) {
+            behind.into_iter().for_each(|step| step.hidden = step.area.is_some());
+        }
+    }
 }
 
 /// For each layer with a key in the pixel's tile: its signed area there.

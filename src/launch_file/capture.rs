@@ -8,7 +8,7 @@ use skc_spirv::Takes;
 
 use super::source::{Includes, is_within};
 use super::user::{Draft, Given, MAX_BYTES, words_of};
-use super::{Argument, LaunchFile, Settings};
+use super::{Argument, Build, LaunchFile, Settings};
 use crate::{Error, Result};
 
 struct Folder<'a>(&'a Path);
@@ -51,8 +51,9 @@ impl Folder<'_> {
     }
 }
 
-pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
+pub fn read(path: &Path, build: &Build) -> Result<LaunchFile> {
     let folder = Folder(path);
+    let settings = Settings::at(folder.find("launch.toml"), build)?;
     let kernel = folder.text("kernelName.txt")?;
     let source = folder.find("kernel.cl").or_else(|| folder.find("kernel.spv"));
     let source = source.ok_or_else(|| {

@@ -1,25 +1,54 @@
 //! A launch of one of SKC's kernels, described in JSON.
 
-use serde::Deserialize;
-use serde_json::{Map, Value as Json};
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, IntoDeserializer};
+use serde::{Deserialize, Serialize};
 use skc_device::{Grid, ParameterKind};
 
 use super::{Argument, LaunchFile, Settings, Start};
 use crate::{Error, Result};
 
-#[derive(Deserialize)]
-struct Stored {
-    kernel: String,
-    work_size: u32,
-    args: Map<String, Json>,
-    after: Option<Map<String, Json>>,
+/// The file's fields.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stored {
+    pub kernel: String,
+    pub work_size: u32,
+    pub args: IndexMap<String, Argument>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<IndexMap<String, Argument>>,
+}
+
+/// A derived reader would first hold every number in 32 bytes.
+impl<'de> Deserialize<'de> for Argument {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> de::Visitor<'de> for Either {
+            type Value = Argument;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                write!(f, "a number from 0 to {}, or a list of them", u32::MAX)
+            }
+
+            fn visit_u64<E: de::Error>(self, number: u64) -> std::result::Result<Argument, E> {
+                u32::deserialize(number.into_deserializer()).map(Argument::Scalar)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> std::result::Result<Argument, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(list)).map(Argument::Buffer)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
 }
 
 impl LaunchFile {
     /// Reads the bytes of a JSON file, gzipped or not.
     pub fn read(bytes: &[u8]) -> Result<Self> {
-        let invalid =
-            |error: &dyn std::fmt::Display| Error::Invalid(format!("not a readable launch: {error}"));
+        let invalid = |error: &dyn fmt::Display| Error::Invalid(format!("not a readable launch: {error}"));
         let text = crate::text::decode(bytes).map_err(|error| invalid(&error))?;
         let stored: Stored = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         let Some(kernel) = skc_kernels::find(&stored.kernel) else {
@@ -40,12 +69,11 @@ impl LaunchFile {
         if args.iter().all(|(name, _)| signature.position(name).is_some()) {
             args.sort_by_key(|(name, _)| signature.position(name));
         }
-        let parse = |((name, json), parameter): (&(String, Json), &skc_device::Parameter)| {
-            argument(name, json, parameter.kind)
-        };
-        let before = args.iter().zip(&signature.parameters).map(parse).collect::<Result<Vec<_>>>()?;
-        let names: Vec<String> = args.into_iter().map(|(name, _)| name).collect();
-        let expected = stored.after.map(|after| overlay(&names, before.clone(), &after)).transpose()?;
+        for ((name, argument), parameter) in args.iter().zip(&signature.parameters) {
+            check(name, argument, parameter.kind)?;
+        }
+        let (names, before): (Vec<_>, Vec<_>) = args.into_iter().unzip();
+        let expected = stored.after.map(|after| overlay(&names, before.clone(), after)).transpose()?;
         let (grid, starts) =
             (Grid::linear(stored.work_size, signature.width), vec![Start::Marked; names.len()]);
         Ok(Self {
@@ -61,25 +89,24 @@ impl LaunchFile {
     }
 }
 
-fn argument(name: &str, json: &Json, kind: ParameterKind) -> Result<Argument> {
-    match (Argument::deserialize(json), kind) {
-        (Ok(scalar @ Argument::Scalar(_)), ParameterKind::Scalar) => Ok(scalar),
-        (_, ParameterKind::Scalar) => {
-            Error::invalid(format!("{name} must be a number from 0 to {}", u32::MAX))
+fn check(name: &str, argument: &Argument, kind: ParameterKind) -> Result<()> {
+    match (argument, kind.takes_buffer()) {
+        (Argument::Buffer(_), false) => Error::invalid(format!("{name} must be a number")),
+        (_, true) if argument.words().is_empty() => {
+            Error::invalid(format!("{name} must be a list of one or more numbers"))
         }
-        (Ok(buffer @ Argument::Buffer(_)), _) if !buffer.words().is_empty() => Ok(buffer),
-        _ => Error::invalid(format!("{name} must be a list of one or more numbers from 0 to {}", u32::MAX)),
+        _ => Ok(()),
     }
 }
 
 fn overlay(
     names: &[String],
     mut arguments: Vec<Argument>,
-    after: &Map<String, Json>,
+    after: IndexMap<String, Argument>,
 ) -> Result<Vec<Argument>> {
-    for (name, json) in after {
-        let words = argument(name, json, ParameterKind::Output)?;
-        match names.iter().position(|known| known == name) {
+    for (name, words) in after {
+        check(&name, &words, ParameterKind::Output)?;
+        match names.iter().position(|known| *known == name) {
             Some(at) if arguments[at].words().len() == words.words().len() => arguments[at] = words,
             _ => {
                 return Error::invalid(format!(

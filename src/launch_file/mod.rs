@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::Serialize;
 use skc_device::{
     Arg, Command, Comparison, Descriptor, Device, Difference, Grid, Launch, Outcome, Patch, Queue, Run, Value,
 };
@@ -22,6 +22,7 @@ use skc_traces::{Judgement, differing_words, judge};
 
 use crate::{Error, Result};
 pub use dump::Dump;
+pub(crate) use json::Stored;
 pub use settings::Settings;
 
 /// How to build a user's kernel. Each wins over the launch's [`Settings`].
@@ -78,7 +79,7 @@ pub struct Ran {
 }
 
 /// An argument, before or after a launch.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum Argument {
     /// A buffer's words.
@@ -121,9 +122,9 @@ impl LaunchFile {
             Format::Json if build.options.is_some() || build.subgroup_size.is_some() => {
                 return Error::invalid("build options and a subgroup size are for .sim files and captures");
             }
-            Format::Json => return Self::read(&std::fs::read(path)?),
-            Format::Oclgrind => oclgrind::read(path, Settings::at(&path.with_extension("toml"), build)?)?,
-            Format::Capture => capture::read(path, Settings::at(&path.join("launch.toml"), build)?)?,
+            Format::Json => return Self::read(&crate::text::bytes_of(path)?),
+            Format::Oclgrind => oclgrind::read(path, build)?,
+            Format::Capture => capture::read(path, build)?,
         };
         // Whatever the model cannot run is refused now.
         skc_spirv::source(&launch.kernel).map(|_| launch).map_err(Into::into)

@@ -8,7 +8,7 @@ use skc_spirv::{Declared, Takes};
 
 use super::source::Includes;
 use super::user::{Draft, Given, MAX_BYTES};
-use super::{Dump, LaunchFile, Settings};
+use super::{Build, Dump, LaunchFile, Settings};
 use crate::{Error, Result};
 
 type Parsed<T> = std::result::Result<T, String>;
@@ -209,7 +209,8 @@ fn is_last(element: Element, value: u64, step: u64, end: u64) -> bool {
     value == end || (0.0..1.0).contains(&((end - value) / step))
 }
 
-pub fn read(path: &Path, settings: Settings) -> Result<LaunchFile> {
+pub fn read(path: &Path, build: &Build) -> Result<LaunchFile> {
+    let settings = Settings::at(Some(path.with_extension("toml")).filter(|path| path.is_file()), build)?;
     let text = crate::text::read(path)?;
     let mut tokens = Tokens { rest: &text, text: &text };
     let mut head = || -> Parsed<_> {

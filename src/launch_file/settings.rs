@@ -1,7 +1,7 @@
 //! The TOML file beside a user's launch.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use skc_device::{Agreement, Allocator, Buffer, Element, Owner, Pool};
@@ -66,15 +66,15 @@ enum Sharing {
 }
 
 impl Settings {
-    /// What a file says, if it exists, and then what the command line does.
-    pub(super) fn at(path: &Path, build: &Build) -> Result<Self> {
-        let about = |error: &dyn std::fmt::Display| Error::Invalid(format!("{}: {error}", path.display()));
-        let text = if path.exists() {
-            crate::text::read(path).map_err(|error| about(&error))?
-        } else {
-            String::new()
+    /// What a file says, if there is one, and then what the command line does.
+    pub(super) fn at(path: Option<PathBuf>, build: &Build) -> Result<Self> {
+        let read = |path: PathBuf| -> Result<Self> {
+            let about =
+                |error: &dyn std::fmt::Display| Error::Invalid(format!("{}: {error}", path.display()));
+            toml::from_str(&crate::text::read(&path).map_err(|error| about(&error))?)
+                .map_err(|error| about(&error))
         };
-        let stored: Self = toml::from_str(&text).map_err(|error| about(&error))?;
+        let stored = path.map(read).transpose()?.unwrap_or_default();
         Ok(Self {
             build_options: build.options.clone().unwrap_or(stored.build_options),
             subgroup_size: build.subgroup_size.or(stored.subgroup_size),

@@ -1,7 +1,9 @@
 //! Reading a user's program.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use skc_device::{BuildOptions, Compiled, Header, Program};
 
 use crate::{Error, Result};
@@ -22,7 +24,7 @@ pub(super) fn is_within(path: &Path, folder: &Path) -> bool {
 
 fn bytes_of(path: &Path) -> std::io::Result<Vec<u8>> {
     if path.metadata()?.is_file() {
-        std::fs::read(path)
+        crate::text::bytes_of(path)
     } else {
         Err(std::io::Error::other("it is not a file"))
     }
@@ -54,6 +56,31 @@ pub fn read(path: &Path, options: &BuildOptions, includes: Includes) -> Result<P
     Ok(match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("spv") => Program::compiled(&name, Compiled::Spirv(bytes)),
         Some("bin") => Program::compiled(&name, Compiled::Binary(bytes)),
-        _ => Program::including_under(&options.definitions, &name, &source, find),
+        _ => {
+            let mut program = Program::including_under(&options.definitions, &name, &source, find);
+            if includes == Includes::Confined {
+                program.source = disarmed(&program.source);
+            }
+            program
+        }
     })
+}
+
+/// Turns each directive that would still open a file into an error. The model's compiler sees no files, but a
+/// driver's does, and may take a branch that the model's skips.
+fn disarmed(source: &str) -> String {
+    // A directive's name cannot come out of a macro, but it can be broken across lines.
+    static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+        let splice = r"(?:\\|\?\?/)[ \t\x0b\x0c]*[\r\n]{1,2}";
+        let (splices, gap) =
+            (format!("(?:{splice})*"), format!(r"(?:[ \t\x0b\x0c\x00]|[^\x00-\x7f]|{splice})*"));
+        let broken = |word: &str| {
+            Vec::from_iter(word.chars().map(|c| regex_lite::escape(&c.to_string()))).join(&splices)
+        };
+        let [starts, names] = [&["#", "%:", "??=", "*/"], &["include_next", "include", "import", "embed"]]
+            .map(|words| words.map(broken).join("|"));
+        Regex::new(&format!(r#"((?:{starts}){gap})((?:{names})\b{gap}(?:["<\w]|/{splices}\*))"#))
+            .expect("it is valid")
+    });
+    DIRECTIVE.replace_all(source, "${1}error file not found in the capture: $2").into()
 }

@@ -12,8 +12,12 @@ use crate::Drawing;
 use crate::drawing::{Group, Item, Mask, Outline, Paint, Shape};
 use crate::host::{Color, Course, FillRule, Gradient, MaskKind, Rasterizer, Transform};
 
+const MAX_PATH_DASHES: f32 = 1e6;
+const MAX_DASHES: f32 = 4e6;
+
 pub(super) fn drawing(tree: &Tree, omissions: &mut Omissions) -> Drawing {
-    let mut converter = Converter { omissions, pictures: HashMap::new(), gradients: HashMap::new() };
+    let mut converter =
+        Converter { omissions, pictures: HashMap::new(), gradients: HashMap::new(), dashes: 0.0 };
     let items = converter.items(tree.root(), usvg::Transform::identity(), Role::Picture);
     Drawing { size: [tree.size().width(), tree.size().height()], items }
 }
@@ -30,6 +34,8 @@ struct Converter<'a, 'xml> {
     omissions: &'a mut Omissions<'xml>,
     pictures: HashMap<usize, Arc<[Item]>>,
     gradients: HashMap<usize, Arc<Gradient>>,
+    /// About twice those so far.
+    dashes: f32,
 }
 
 fn address<T>(definition: &T) -> usize {
@@ -133,8 +139,8 @@ impl Converter<'_, '_> {
             Some(shape(Outline::Fill(data.clone()), rule, paint))
         });
         let stroke = path.stroke().filter(|_| role == Role::Picture).and_then(|pen| {
-            if has_too_many_dashes(path, pen) {
-                self.omissions.note_user("more than a million dashes", path.id(), "", "stroke-dasharray");
+            if let Some(excess) = self.excess_of_dashes(path, pen) {
+                self.omissions.note_user(excess, path.id(), "", "stroke-dasharray");
                 return None;
             }
             let outline = Outline::Stroke(data.clone(), Box::new(pen.to_tiny_skia()));
@@ -166,14 +172,19 @@ impl Converter<'_, '_> {
         let known = self.gradients.entry(address(base)).or_insert_with(|| Arc::new(gradient(base, course)));
         Some(Paint::Gradient(known.clone(), opacity))
     }
-}
 
-/// Past its limit, the library that cuts dashes gives up without a word.
-fn has_too_many_dashes(path: &usvg::Path, pen: &usvg::Stroke) -> bool {
-    const MAX_DASHES: f32 = 1e6;
-    let (Some(lengths), Some(dash)) = (pen.dasharray(), pen.to_tiny_skia().dash) else { return false };
-    // No path is longer than the line through all its points and back.
-    let longest: f32 = 2.0 * path.data().points().array_windows().map(|[a, b]| a.distance(*b)).sum::<f32>();
-    let most = longest / lengths.iter().sum::<f32>() * (lengths.len() / 2) as f32;
-    most > MAX_DASHES && path.data().dash(&dash, 1.0).is_none()
+    fn excess_of_dashes(&mut self, path: &usvg::Path, pen: &usvg::Stroke) -> Option<&'static str> {
+        let (lengths, dash) = pen.dasharray().zip(pen.to_tiny_skia().dash)?;
+        // No path is longer than the line through all its points and back.
+        let longest: f32 =
+            2.0 * path.data().points().array_windows().map(|[a, b]| a.distance(*b)).sum::<f32>();
+        let most = longest / lengths.iter().sum::<f32>() * (lengths.len() / 2) as f32;
+        if self.dashes > 2.0 * MAX_DASHES {
+            return Some("dashes beyond the four million that a drawing may have");
+        }
+        // Past its limit, the library that cuts dashes gives up without a word.
+        self.dashes += most.min(2.0 * MAX_PATH_DASHES);
+        (most > MAX_PATH_DASHES && path.data().dash(&dash, 1.0).is_none())
+            .then_some("more than a million dashes")
+    }
 }

@@ -2,13 +2,14 @@
 
 mod convert;
 mod fonts;
+mod limits;
 mod paint;
 mod unsupported;
 
-use usvg::roxmltree::{Document, ParsingOptions};
 use usvg::{ImageHrefResolver, ImageKind, Options, Resolvers, Tree};
 
 use crate::{Drawing, Error, Result};
+pub(crate) use limits::parse;
 use unsupported::Omissions;
 
 /// Reads an SVG file's bytes, gzipped or not. It opens no other file, but for the system's fonts if
@@ -21,10 +22,8 @@ pub fn read(bytes: &[u8]) -> Result<Drawing> {
 /// The same without what skc does not draw: an element loses its filter, its pattern, or all of
 /// itself. Returns an [`Error::Unsupported`] for each feature that was skipped.
 pub fn read_skipping(bytes: &[u8]) -> Result<(Drawing, Vec<Error>)> {
-    let invalid = |error: &dyn std::fmt::Display| Error::Invalid(format!("not a readable SVG: {error}"));
-    let text = crate::text::decode(bytes).map_err(|error| invalid(&error))?;
-    let xml = Document::parse_with_options(&text, ParsingOptions { allow_dtd: true, ..Default::default() });
-    let xml = xml.map_err(|error| invalid(&error))?;
+    let text = crate::text::decode(bytes).map_err(unreadable)?;
+    let xml = parse(&text)?;
 
     let image_href = ImageHrefResolver {
         resolve_data: Box::new(|_, _, _, _| blank_image()),
@@ -33,11 +32,15 @@ pub fn read_skipping(bytes: &[u8]) -> Result<(Drawing, Vec<Error>)> {
     let fonts = fonts::Fonts::default();
     let tree = Tree::from_xmltree(&xml, &Options::default(), &Resolvers { image_href, font: &fonts });
     let mut omissions = Omissions::in_document(&xml);
-    let drawing = convert::drawing(&tree.map_err(|error| invalid(&error))?, &mut omissions);
+    let drawing = convert::drawing(&tree.map_err(limits::explain)?, &mut omissions);
     if fonts.were_missing() {
         omissions.note_tag("text with no installed font", "", "text");
     }
     Ok((drawing, omissions.into_errors()))
+}
+
+fn unreadable(reason: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("not a readable SVG: {reason}"))
 }
 
 /// Stands for every image, which usvg would otherwise leave out with no sign.

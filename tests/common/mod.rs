@@ -1,4 +1,4 @@
-//! What both test programs share: running the command, and comparing with resvg.
+//! What the test programs share: running the command, reading the manual, and comparing with resvg.
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use std::ffi::OsStr;
@@ -11,6 +11,7 @@ use skc::Drawing;
 use skc::device::Model;
 use skc::host::{Config, Context, Image};
 use skc::sim::Options;
+use tempfile::TempDir;
 
 pub struct Ran {
     pub status: i32,
@@ -60,8 +61,67 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// A temporary folder to run commands in.
+pub struct Folder(pub TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        std::fs::create_dir_all(self.path(name).with_file_name("")).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        files_in(self.0.path()).iter().map(|path| path.file_name().unwrap().display().to_string()).collect()
+    }
+
+    /// A shell script, with `skc` on its `PATH`.
+    pub fn shell(&self, script: &str) -> Command {
+        let (own, mut shell) = (Path::new(env!("CARGO_BIN_EXE_skc")).parent().unwrap(), Command::new("bash"));
+        shell.env("PATH", format!("{}:{}", own.display(), std::env::var("PATH").unwrap()));
+        shell.args(["-c", script]).env_remove("SKC_DEVICE").current_dir(self.0.path());
+        shell
+    }
+
+    pub fn sh(&self, script: &str) -> Ran {
+        finish(&mut self.shell(script))
+    }
+}
+
+/// The name and text of the README, and of each page in `docs`.
+pub fn manual() -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = files_in(&root.join("docs")).into_iter().chain([root.join("README.md")]);
+    let read = |path: PathBuf| {
+        (path.file_name().unwrap().display().to_string(), std::fs::read_to_string(path).unwrap())
+    };
+    pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")).map(read).collect()
+}
+
+/// A page's code blocks in one language.
+pub fn blocks_in(page: &str, language: &str) -> Vec<String> {
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    blocks.filter(|(tag, _)| tag.starts_with(language)).map(|(_, code)| code.into()).collect()
+}
+
+pub fn golden(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
+}
+
 pub fn golden_traces() -> Vec<PathBuf> {
-    let mut files = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden"));
+    let mut files = files_in(&golden(""));
     files.retain(|file| file.extension().is_some_and(|extension| extension == "skct"));
     assert_eq!(files.len(), 3);
     files

@@ -1,9 +1,8 @@
 //! Small scenes, and a device that notes what it is asked.
 
 use std::cell::RefCell;
-use std::time::Duration;
 
-use skc::device::{self, AtomicCall, Buffer, Device, Event, Launch, Model, Observation, Pool, Queue};
+use skc::device::{self, Buffer, Device, Event, Model, Queue};
 use skc::host::*;
 use skc::sim::Options;
 
@@ -69,9 +68,18 @@ impl Log {
 
 pub struct Spy<'a, D>(pub D, pub &'a RefCell<Log>);
 
-impl<D: Device> Device for Spy<'_, D> {
-    fn name(&self) -> &str {
-        self.0.name()
+impl<D: Device> device::wrapper::Wrapper for Spy<'_, D> {
+    fn inner(&self) -> &dyn Device {
+        &self.0
+    }
+
+    fn inner_mut(&mut self) -> &mut dyn Device {
+        &mut self.0
+    }
+
+    /// So that the log is the same on every host.
+    fn breadth(&self) -> u32 {
+        1
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> device::Result<Buffer> {
@@ -96,26 +104,6 @@ impl<D: Device> Device for Spy<'_, D> {
         }
         log.waits += u32::from(!waits.is_empty());
         self.0.enqueue(queue, command, if log.drops_waits { &[] } else { waits })
-    }
-
-    fn wait(&mut self, event: Event) -> device::Result<Duration> {
-        self.0.wait(event)
-    }
-
-    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> device::Result<()> {
-        self.0.read(queue, buffer, offset, into)
-    }
-
-    fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> device::Result<Observation> {
-        self.0.observe(launch, pins)
-    }
-
-    fn declare_pool(&mut self, pool: Pool<Buffer>) -> device::Result<()> {
-        self.0.declare_pool(pool)
-    }
-
-    fn expect_full_pools(&mut self) -> device::Result<()> {
-        self.0.expect_full_pools()
     }
 }
 

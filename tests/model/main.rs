@@ -4,13 +4,17 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod accidents;
 mod cli;
 mod config;
 mod coverage;
+mod format_1;
 mod frames;
 mod gradients;
 mod harness;
 mod invariants;
+mod limits;
+mod manual;
 mod opcodes;
 mod pool;
 mod properties;

@@ -9,9 +9,11 @@ mod common;
 mod broken_twins;
 mod corpus;
 mod device_layer;
+mod manual;
 mod opencl;
 mod opencl_c;
 mod pipelines;
+mod processes;
 mod traces;
 
 use std::path::{Path, PathBuf};
@@ -78,6 +80,8 @@ fn main() -> std::process::ExitCode {
     device_layer::add(&mut suite);
     pipelines::add(&mut suite);
     traces::add(&mut suite);
+    processes::add(&mut suite);
+    manual::add(&mut suite);
     broken_twins::add(&mut suite);
     opencl_c::add(&mut suite);
     corpus::add(&mut suite);

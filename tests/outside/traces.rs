@@ -31,7 +31,7 @@ pub fn add(suite: &mut Suite) {
     add("the_page_shows_a_failure", &[Need::Device, Need::Program("chromium")], the_page_shows_a_failure);
 }
 
-fn broken_prefix(folder: &TempDir) -> String {
+pub fn broken_prefix(folder: &TempDir) -> String {
     edited_twin(folder, "prefix", "tts_row(tts), tts_dy(tts));", "tts_row(tts), -tts_dy(tts));")
 }
 

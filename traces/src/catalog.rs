@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use skc_device::{BuildOptions, Descriptor, Device, Program};
+use skc_device::{BuildOptions, Descriptor, Device, Outcome, Program};
 
-use crate::{Error, Result};
+use crate::{Error, Judgement, Result};
 
 /// Where a replayed kernel's code came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,6 +30,10 @@ impl std::fmt::Display for Origin {
     }
 }
 
+/// Judges a launch whose buffers are [arrays](skc_device::Array), given its arguments before, and afterwards
+/// as recorded and as replayed.
+pub type ArrayRule = fn(&Descriptor, &Outcome, [&Outcome; 2]) -> Judgement;
+
 /// The kernels that a replay may run.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -43,6 +47,8 @@ pub struct Catalog {
     pub recorded_source: bool,
     /// Let the trace's text run. An OpenCL runtime executes whatever it builds.
     pub trust: bool,
+    /// Without this, arrays are judged as any other buffers.
+    pub array_rule: Option<ArrayRule>,
 }
 
 impl Catalog {

@@ -1,6 +1,6 @@
 //! Traces of kernel launches: a [`Recorder`] writes one, and [`replay`] runs it on another device and
-//! compares each launch. A [`Cursor`] walks through one. This
-//! crate knows no particular kernel; it is handed descriptors.
+//! compares each launch. A [`Cursor`] walks through one. This crate
+//! knows no particular kernel; it is handed descriptors.
 
 mod blocks;
 mod catalog;
@@ -20,7 +20,7 @@ mod shadow;
 mod stage;
 
 pub use blocks::{Blocks, Move};
-pub use catalog::{Catalog, Origin};
+pub use catalog::{ArrayRule, Catalog, Origin};
 pub use cursor::Cursor;
 pub use diff::{Diff, diff};
 pub use error::{Error, Result};

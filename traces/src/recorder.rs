@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::time::Duration;
 
 use skc_device::{
     AtomicCall, Buffer, Command, Descriptor, Device, Error, Event, Launch, Observation, Pool, Queue, Result,
@@ -102,9 +101,18 @@ impl<'d, W: Write> Recorder<'d, W> {
     }
 }
 
-impl<W: Write> Device for Recorder<'_, W> {
-    fn name(&self) -> &str {
-        self.device.name()
+impl<W: Write> skc_device::wrapper::Wrapper for Recorder<'_, W> {
+    fn inner(&self) -> &dyn Device {
+        self.device
+    }
+
+    fn inner_mut(&mut self) -> &mut dyn Device {
+        self.device
+    }
+
+    /// So that traces of one drawing have the same launches, whichever device made them.
+    fn breadth(&self) -> u32 {
+        1
     }
 
     fn create_buffer(&mut self, name: &str, words: u32) -> Result<Buffer> {
@@ -116,10 +124,6 @@ impl<W: Write> Device for Recorder<'_, W> {
     fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
         self.device.release_buffer(buffer)?;
         self.record(Record::ReleaseBuffer(buffer))
-    }
-
-    fn create_queue(&mut self) -> Result<Queue> {
-        self.device.create_queue()
     }
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
@@ -143,14 +147,6 @@ impl<W: Write> Device for Recorder<'_, W> {
         Ok(event)
     }
 
-    fn wait(&mut self, event: Event) -> Result<Duration> {
-        self.device.wait(event)
-    }
-
-    fn read(&mut self, queue: Queue, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
-        self.device.read(queue, buffer, offset, into)
-    }
-
     fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
         let observation = self.device.observe(launch, pins)?;
         self.record_launch(launch, observation.clone())?;
@@ -160,10 +156,6 @@ impl<W: Write> Device for Recorder<'_, W> {
     fn declare_pool(&mut self, pool: Pool<Buffer>) -> Result<()> {
         self.device.declare_pool(pool)?;
         self.record(Record::Pool(pool))
-    }
-
-    fn expect_full_pools(&mut self) -> Result<()> {
-        self.device.expect_full_pools()
     }
 
     fn checkpoint(&mut self, label: &str) -> Result<()> {

@@ -221,7 +221,8 @@ impl Stream {
         let start = Instant::now();
         loop {
             match (command.event.command_execution_status().call("clGetEventInfo")?.0, start.elapsed()) {
-                (CL_COMPLETE, _) => return Ok(()),
+                // Asking is no synchronisation point: only a wait shows the results to other queues.
+                (CL_COMPLETE, _) => return command.event.wait().call("clWaitForEvents"),
                 (error @ ..CL_COMPLETE, _) => return Err(ClError(error)).call(&command.name),
                 (_, waited) if waited >= self.timeout => {
                     return Err(Error::Hung { command: command.name.clone(), timeout: self.timeout });

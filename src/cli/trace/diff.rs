@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use skc::{inspect, traces};
 
 use crate::devices::MODEL;
-use crate::outcome::{Ended, Outcome};
+use crate::failure::Ended;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {

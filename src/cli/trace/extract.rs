@@ -7,8 +7,9 @@ use flate2::write::GzEncoder;
 use skc::inspect::{launch_json, launch_sim};
 use skc::traces::Excerpt;
 
+use crate::failure::{Ended, Failure};
 use crate::files;
-use crate::outcome::{Ended, Failure, Outcome, Status};
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +25,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Ended {
     let excerpt = super::read(&args.trace, |trace| Excerpt::cut(trace, args.launch))?;
     let save = |path: &Path, write: &dyn Fn(&mut dyn Write) -> skc::Result<()>| {
-        files::write(path, Some(&args.trace), |out| write(out).map_err(|error| Failure::about(path, error)))
+        files::refuse_to_overwrite([&path.into()], [&args.trace])?;
+        files::write(path, |out| write(out).map_err(|error| Failure::about(path, error)))
     };
     let (name, mut written) =
         (args.output.file_name().unwrap_or_default().to_string_lossy(), vec![args.output.clone()]);
@@ -47,10 +49,7 @@ pub fn run(args: &Args) -> Ended {
         save(&written[1], &|out| Ok(out.write_all(sim.source.as_bytes())?))?;
         save(&args.output, &|out| Ok(out.write_all(sim.launch.as_bytes())?))?;
     } else {
-        return Err(Failure::new(
-            Status::NoVerdict,
-            format!("{name}: the name must end in .skct, .json, .json.gz or .sim"),
-        ));
+        return Err(Failure::refusal(format!("{name}: the name must end in .skct, .json, .json.gz or .sim")));
     }
     let written = Vec::from_iter(written.iter().map(|path| path.display().to_string()));
     let text = format!("launch {} ({}): {}\n", args.launch, excerpt.kernel.name(), written.join(" and "));

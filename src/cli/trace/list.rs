@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use skc::inspect;
 use skc::traces::{self, Summary};
 
-use crate::outcome::{Ended, Outcome};
+use crate::failure::Ended;
+use crate::outcome::Outcome;
 use crate::table;
 
 /// Of each launch. `show` has the rest.

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::batch::BatchOptions;
 use crate::devices::MODEL;
-use crate::outcome::{Ended, Failure};
+use crate::failure::{Ended, Failure};
 use crate::replay::ReplayOptions;
 
 #[derive(clap::Subcommand)]

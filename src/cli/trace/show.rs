@@ -7,8 +7,9 @@ use serde_json::json;
 use skc::inspect::{self, Argument, Chain, Query, View, Word};
 
 use super::{fields, parse_index};
+use crate::failure::Ended;
 use crate::options::parse_range;
-use crate::outcome::{Ended, Outcome};
+use crate::outcome::Outcome;
 use crate::table;
 
 /// Of a longer chain, the text has this many blocks unless its handle was asked for.

@@ -7,10 +7,11 @@ use skc::host::Config;
 use skc::inspect::shrink::{self, Trial};
 
 use crate::drawing::DrawingOptions;
+use crate::failure::{Ended, Failure};
 use crate::options::RECORDING_SEED;
-use crate::outcome::{Ended, Failure, Outcome, Status};
+use crate::outcome::Outcome;
 use crate::replay::ReplayOptions;
-use crate::{files, worker};
+use crate::{files, progress, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,15 +32,13 @@ fn is_svg(path: &Path) -> bool {
 }
 
 pub fn run(args: &Args) -> Ended {
-    files::refuse_to_overwrite(&args.output, &args.input)?;
+    files::refuse_to_overwrite([&args.output], args.replay.sources.files().chain([&*args.input]))?;
     if is_svg(&args.output) && !is_svg(&args.input) {
-        return Err(Failure::new(
-            Status::NoVerdict,
-            "a trace holds no drawing: to get an SVG, shrink the SVG itself",
-        ));
+        return Err(Failure::refusal("a trace holds no drawing: to get an SVG, shrink the SVG itself"));
     }
-    worker::run_one(args.replay.device.timeout, |folder| {
-        let (bytes, mut device) = (files::read(&args.input, |bytes| Ok(bytes.to_vec()))?, None);
+    worker::run_one(args.replay.device.timeout, worker::Printed::AsNotes, |folder| {
+        let (bytes, mut device) =
+            (fs::read(&args.input).map_err(|error| Failure::about(&args.input, error))?, None);
         let (opened, catalog, options) = args.replay.prepare(&mut device, "gpu")?;
         let mut trial =
             Trial { device: opened.device(), catalog: &catalog, options, repeat: args.replay.repeat.count() };
@@ -47,7 +46,7 @@ pub fn run(args: &Args) -> Ended {
             true => drawing(args, &bytes, &folder.join("candidate.svg"), &mut trial)?,
             false => trace(args, &bytes, &mut trial)?,
         };
-        files::write(&args.output, Some(&args.input), |out| {
+        files::write(&args.output, |out| {
             out.write_all(&small).map_err(|error| Failure::about(&args.output, error))
         })?;
         Ok(outcome.with_text(format!("written to {}\n", args.output.display())))
@@ -57,7 +56,7 @@ pub fn run(args: &Args) -> Ended {
 fn drawing(args: &Args, svg: &[u8], candidate: &Path, trial: &mut Trial) -> Ended<(Outcome, Vec<u8>)> {
     args.drawing.load(Some(&args.input), Config::ORIGINAL_COHORT)?;
     let record = |svg: &str| {
-        worker::doing("recording");
+        progress::doing("recording");
         fs::write(candidate, svg)?;
         let loaded = args.drawing.load(Some(candidate), Config::ORIGINAL_COHORT);
         let (drawing, mut image, config) =

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use skc::inspect::{self, Action, Event, Stroke, Writer};
 
 use super::{fields, parse_index};
-use crate::outcome::{Ended, Outcome};
+use crate::failure::Ended;
+use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true))]
@@ -36,12 +37,12 @@ fn pixel(args: &Args, (x, y): (u32, u32)) -> Ended {
         "launch {} (render) made pixel ({x}, {y}) RGBA {:?}; front first:\n",
         painting.launch, painting.rgba
     );
-    for Stroke { step, number, depth, area, commands } in &painting.steps {
+    for Stroke { step, number, depth, area, commands, hidden } in &painting.steps {
         let (indent, what) = (
             "  ".repeat(12.min(*depth)),
             area.map_or(format!("group {number}"), |area| format!("{number}, area {area}")),
         );
-        text += &format!("{indent}{step} {what}\n");
+        text += &format!("{indent}{step} {what}{}\n", if *hidden { ", hidden" } else { "" });
         text.extend(commands.iter().map(|command| format!("{indent}    {}\n", fields(command))));
     }
     text += &format!("{} more layers are in its tile, and miss it\n", painting.other_layers);

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use svgtypes::{PointsParser, SimplePathSegment, SimplifyingPathParser};
-use usvg::roxmltree::{Document, Node, ParsingOptions};
+use usvg::roxmltree::{Document, Node};
 
 use super::{Symptom, Trial, minimise};
-use crate::{Error, Result};
+use crate::Result;
+use crate::svg::parse;
 
 const SHAPES: [&str; 8] = ["path", "rect", "circle", "ellipse", "line", "polyline", "polygon", "text"];
 
@@ -59,11 +60,6 @@ pub fn drawing(
     }
     let left = census(&parse(&svg)?);
     Ok(SmallDrawing { symptom, paths: [paths, left.0], segments: [segments, left.1], svg })
-}
-
-fn parse(svg: &str) -> Result<Document<'_>> {
-    Document::parse_with_options(svg, ParsingOptions { allow_dtd: true, ..Default::default() })
-        .map_err(|error| Error::Invalid(format!("not a readable SVG: {error}")))
 }
 
 fn census(xml: &Document) -> (usize, usize) {

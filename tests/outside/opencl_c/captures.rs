@@ -110,6 +110,14 @@ fn nothing_outside_is_read() {
             .with("c/kernel.cl", include + "\nkernel void k(global int *a) { a[get_global_id(0)] = N; }");
         launch.skc("run c").expect(2, "file not found");
     }
+    // Only a driver's compiler takes this branch, and it sees every file.
+    for include in ["#include", "#/**/ inc\\\nlude/**/", "%:import"] {
+        let source =
+            format!("#ifdef THEIRS\n{include} \"{outside}\"\n#endif\nkernel void k(global int *a) {{}}");
+        launch = launch.with("c/kernel.cl", source);
+        let opened = skc::launch_file::LaunchFile::open(&launch.path("c"), &Default::default()).unwrap();
+        assert!(opened.kernel.program.source.contains("error file not found in the capture: i"), "{include}");
+    }
     let launch = launch.with(
         "c/kernel.cl",
         "#include \"outside.h\"\nkernel void k(global int *a) { a[get_global_id(0)] = N; }",

@@ -4,10 +4,9 @@ use skc_device::{
     Arg, AtomicCall, Buffer, Comparison, Difference, Launch, Meaning, Observation, Outcome, ParameterKind,
     Patch, Run, Step, UNWRITTEN, Value,
 };
-use skc_spirv::{Accord, Origins};
 
 use super::{Mode, Player};
-use crate::{Error, Judgement, LaunchRecord, Mirror, Mismatch, differing_words, judge};
+use crate::{ArrayRule, Error, Judgement, LaunchRecord, Mirror, Mismatch, differing_words, judge};
 
 /// A recorded launch, on the trace's buffers.
 struct Recorded {
@@ -143,7 +142,7 @@ impl Player<'_, '_> {
                 Some(rule) => judge_inputs(&both, differing)
                     .and_then(|()| rule(&both))
                     .map_or_else(Judgement::Differs, |()| Judgement::Equivalent),
-                None => judgement(recorded, observation, &both, differing),
+                None => judgement(recorded, observation, &both, differing, self.catalog.array_rule),
             };
             let compared = if let Judgement::Differs(difference) = &judgement {
                 Some(log.locate(outcome, difference.clone()))
@@ -178,8 +177,10 @@ fn judgement(
     observation: &Observation,
     both: &Comparison,
     differing: &[Vec<usize>],
+    array_rule: Option<ArrayRule>,
 ) -> Judgement {
-    if let Some(before) = recorded.before.as_ref().filter(|_| differing.iter().any(|words| !words.is_empty()))
+    if let Some((before, rule)) = recorded.before.as_ref().zip(array_rule)
+        && differing.iter().any(|words| !words.is_empty())
     {
         let value = |arg: &Arg| match *arg {
             Arg::Scalar(bits) => Value::Scalar(bits),
@@ -188,16 +189,7 @@ fn judgement(
             ),
         };
         let before = Outcome { values: recorded.launch.args.iter().map(value).collect(), ..both.expected };
-        return match skc_spirv::compare(
-            &recorded.launch.kernel,
-            &before,
-            [&both.expected, &both.actual],
-            Origins::Different,
-        ) {
-            Accord::Agree => Judgement::Equivalent,
-            Accord::Unsure(_) => Judgement::NotJudged,
-            Accord::Differ(difference) => Judgement::Differs(difference),
-        };
+        return rule(&recorded.launch.kernel, &before, [&both.expected, &both.actual]);
     }
     if recorded.abandoned && !observation.pinned {
         return judge_abandoned(both, differing).map_or_else(Judgement::Differs, |()| Judgement::Equivalent);

@@ -1,15 +1,20 @@
 //! Checking many inputs on one device, and what a pipeline keeps of it: JUnit, failing launches, timings.
 
+mod junit;
+mod timeline;
+
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::outcome::{Ended, Failure, Outcome, Status, note};
-use crate::{files, page, worker};
+use crate::failure::{Ended, Failure};
+use crate::outcome::{Outcome, Status};
+use crate::progress::note;
+use crate::sources::SourceOptions;
+use crate::{files, page, progress, worker};
 
 #[derive(clap::Args, Default)]
 pub struct BatchOptions {
@@ -45,10 +50,11 @@ pub fn expand(inputs: &[PathBuf], extensions: &[&str]) -> Ended<Vec<PathBuf>> {
         }
         all.extend((!input.is_dir()).then(|| input.clone()));
         if all.len() == first {
-            return Err(Failure::new(
-                Status::NoVerdict,
-                format!("{}: the folder has no .{} file", input.display(), extensions[0]),
-            ));
+            return Err(Failure::refusal(format!(
+                "{}: the folder has no .{} file",
+                input.display(),
+                extensions[0]
+            )));
         }
     }
     Ok(all)
@@ -63,15 +69,15 @@ impl BatchOptions {
     pub fn run(
         &self,
         names: &[String],
+        sources: &SourceOptions,
         timeout: Duration,
         work: impl FnMut(usize, &Path) -> Ended,
         trace_of: impl Fn(usize, &Path) -> PathBuf,
     ) -> Ended {
-        for output in self.junit.iter().chain(&self.chrome_trace).chain(&self.report) {
-            names.iter().try_for_each(|name| files::refuse_to_overwrite(output, Path::new(name)))?;
-        }
+        let outputs = self.junit.iter().chain(&self.chrome_trace).chain(&self.report);
+        files::refuse_to_overwrite(outputs, names.iter().map(Path::new).chain(sources.files()))?;
         let (mut outcomes, mut reported) = (Vec::new(), None::<Status>);
-        worker::run(names.len(), timeout, work, |job, outcome, folder| {
+        worker::run(names.len(), timeout, worker::Printed::AsNotes, work, |job, outcome, folder| {
             let trace = trace_of(job, folder);
             let mut outcome =
                 self.keep_bad_launch(job, &names[job], &trace, outcome).with("input", &names[job]);
@@ -81,8 +87,9 @@ impl BatchOptions {
             let is_bad_input = outcome.status() == Status::NoVerdict && !outcome.get("error").is_null();
             if let Some(path) = self.report.as_ref().filter(|_| is_worst && !is_bad_input && trace.exists()) {
                 reported = Some(outcome.status());
+                progress::doing("writing the report");
                 let written = page::write(path, &names[job], &trace, &outcome, picture);
-                outcome = written.err().into_iter().fold(outcome, Outcome::despite);
+                outcome = outcome.despite_any(written);
             }
             if trace.starts_with(folder) {
                 // The folder goes at the end anyway; this only keeps it small.
@@ -93,9 +100,10 @@ impl BatchOptions {
             }
             outcomes.push(outcome);
         })?;
-        let written = self.write_junit(names, &outcomes).and(self.write_timings(names, &outcomes));
+        let junit = self.junit.iter().try_for_each(|path| junit::write(path, names, &outcomes));
+        let timeline = self.chrome_trace.iter().try_for_each(|path| timeline::write(path, names, &outcomes));
         let outcome = if outcomes.len() == 1 { outcomes.remove(0) } else { summary(names, outcomes) };
-        Ok(written.err().into_iter().fold(outcome, Outcome::despite))
+        Ok(outcome.despite_any(junit).despite_any(timeline))
     }
 
     fn keep_bad_launch(&self, job: usize, name: &str, trace: &Path, outcome: Outcome) -> Outcome {
@@ -108,7 +116,7 @@ impl BatchOptions {
         let path = folder.join(format!("{job}-{stem}-launch-{launch}.skct"));
         let cut = || {
             fs::create_dir_all(&folder)?;
-            files::write(&path, Some(trace), |out| {
+            files::write(&path, |out| {
                 Ok(skc::traces::extract(BufReader::new(File::open(trace)?), launch, out)?)
             })
         };
@@ -118,46 +126,6 @@ impl BatchOptions {
                 .with("failure_trace", path.to_string_lossy()),
             Err(failure) => outcome.despite(failure),
         }
-    }
-
-    fn write_junit(&self, names: &[String], outcomes: &[Outcome]) -> Ended<()> {
-        let Some(path) = &self.junit else { return Ok(()) };
-        let case = |(name, outcome): (&String, &Outcome)| {
-            let mut status = match outcome.status() {
-                Status::Passed => TestCaseStatus::success(),
-                Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-                _ => TestCaseStatus::non_success(NonSuccessKind::Error),
-            };
-            status.set_message(outcome.headline()).set_description(outcome.all_text());
-            let mut case = TestCase::new(name.as_str(), status);
-            case.set_classname(outcome.get("device").as_str().unwrap_or("skc"))
-                .set_system_out(outcome.all_text());
-            case
-        };
-        let (mut report, mut suite) = (Report::new("skc"), TestSuite::new("skc"));
-        suite.add_test_cases(names.iter().zip(outcomes).map(case));
-        report.add_test_suite(suite);
-        files::write(path, None, |out| {
-            report.serialize(out).map_err(|error| Failure::about(path, std::io::Error::other(error)))
-        })
-    }
-
-    /// Each input is a process, with its launches laid end to end.
-    fn write_timings(&self, names: &[String], outcomes: &[Outcome]) -> Ended<()> {
-        let Some(path) = &self.chrome_trace else { return Ok(()) };
-        let mut events = Vec::new();
-        for (job, (name, outcome)) in names.iter().zip(outcomes).enumerate() {
-            events.push(json!({ "ph": "M", "name": "process_name", "pid": job, "args": { "name": name } }));
-            let mut now = 0.0;
-            for (launch, kernel, milliseconds) in &outcome.timings {
-                let length = milliseconds * 1e3;
-                events.push(json!({ "ph": "X", "name": kernel, "pid": job, "tid": 0, "ts": now, "dur": length, "args": { "launch": launch } }));
-                now += length;
-            }
-        }
-        files::write(path, None, |out| {
-            write!(out, "{}", json!({ "traceEvents": events })).map_err(|error| Failure::about(path, error))
-        })
     }
 }
 
