@@ -13,7 +13,7 @@ pub use crate::stand_ins::StandIns;
 use crate::{Drawing, Result};
 
 /// Under relaxed math, one pixel in this many may be further than [`RELAXED_DISTANCE`] from the model's.
-pub const RELAXED_SHARE: u64 = 1000;
+const RELAXED_SHARE: u64 = 1000;
 /// In 255, on any premultiplied channel.
 pub const RELAXED_DISTANCE: u32 = 16;
 

@@ -74,6 +74,12 @@ impl Arg {
     pub fn buffer(self) -> Option<Buffer> {
         if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
     }
+
+    /// Each buffer among some arguments once, with its first position.
+    pub fn buffers(args: &[Self]) -> impl Iterator<Item = (usize, Buffer)> {
+        let first_bindings = args.iter().enumerate().filter(|&(at, arg)| !args[..at].contains(arg));
+        first_bindings.filter_map(|(at, arg)| Some((at, arg.buffer()?)))
+    }
 }
 
 impl From<Buffer> for Arg {
@@ -108,8 +114,7 @@ impl Launch {
 
     /// Each buffer once, with the position of the first argument that it is bound to.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, Buffer)> {
-        let first_bindings = self.args.iter().enumerate().filter(|&(at, arg)| !self.args[..at].contains(arg));
-        first_bindings.filter_map(|(at, arg)| Some((at, arg.buffer()?)))
+        Arg::buffers(&self.args)
     }
 
     /// Refuses arguments that do not fit the kernel.

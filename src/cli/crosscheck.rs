@@ -19,7 +19,7 @@ use crate::progress::note;
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
 use crate::table::{self, Check};
-use crate::{page, progress};
+use crate::{files, page, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,8 +74,7 @@ fn trace_in(job: usize, folder: &Path) -> PathBuf {
 
 pub fn run(args: &Args) -> Ended {
     let seed = args.model.seed.unwrap_or(RECORDING_SEED);
-    let mut inputs: Vec<Input> =
-        batch::expand(&args.svg, &["svg", "svgz"])?.into_iter().map(Input::File).collect();
+    let mut inputs: Vec<Input> = batch::expand(&args.svg, files::SVG)?.into_iter().map(Input::File).collect();
     inputs.extend(args.svg.is_empty().then_some(Input::BuiltIn));
     inputs.extend((0..args.random).map(|at| Input::Random(Stress { seed: seed.wrapping_add(at.into()) })));
     let (names, mut device) = (Vec::from_iter(inputs.iter().map(Input::name)), None);

@@ -12,6 +12,7 @@ use crate::worker::{self, Printed};
 use crate::{progress, stats};
 
 pub const MODEL: &str = "model";
+pub const MODEL_LINE: &str = "model   the Gen9 model\n";
 pub const HOW_TO_INSTALL: &str = "To get an OpenCL device, install your GPU's driver, or a CPU runtime: on Debian or Ubuntu, `apt install pocl-opencl-icd`.";
 
 #[derive(clap::Args)]
@@ -116,11 +117,7 @@ impl DeviceOptions {
             work()
         };
         let printed = if self.json { Printed::AsNotes } else { Printed::AsOutput };
-        if self.is_model(MODEL) {
-            announced()
-        } else {
-            worker::run_one(self.timeout, printed, |_| announced())
-        }
+        if self.is_model(MODEL) { announced() } else { worker::run_one(self.timeout, printed, announced) }
     }
 
     /// Opens the named device, or else `default`. It never settles for another.
@@ -153,7 +150,7 @@ pub fn line_of(adapter: &Adapter) -> String {
 }
 
 pub fn listing(adapters: &[Adapter]) -> String {
-    let mut text = format!("{MODEL}   the Gen9 model\n");
+    let mut text = MODEL_LINE.to_string();
     text.extend(adapters.iter().map(line_of));
     if adapters.is_empty() {
         text += &format!("{HOW_TO_INSTALL}\n");

@@ -10,7 +10,13 @@ use crate::outcome::Status;
 use crate::progress::note;
 use crate::scratch;
 
+pub const SVG: &[&str] = &["svg", "svgz"];
+pub const TRACE: &[&str] = &["skct"];
 const PARTIAL: &str = "partial";
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
 
 pub fn read<T>(path: &Path, parse: impl FnOnce(&[u8]) -> skc::Result<T>) -> Ended<T> {
     skc::text::bytes_of(path)

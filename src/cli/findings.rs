@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skc::device::Auditor;
-use skc::inspect::source_of;
+use skc::inspect::{line_of, source_of};
 use skc::kernels::Ledger;
 use skc::sim::{Finding, Kind};
 
@@ -15,11 +15,8 @@ pub fn report(mut findings: Vec<Finding>) -> (String, Vec<Value>) {
         place.field = Ledger::default().field(None, &place.buffer, place.word as usize);
     }
     let with_snippet = |finding: &Finding| {
-        let line = finding.at.site.and_then(|site| {
-            Some(source_of(&site)?.lines().nth((site.line as usize).checked_sub(1)?)?.trim().to_string())
-        });
         let mut json = json!(finding);
-        json["snippet"] = json!(line);
+        json["snippet"] = json!(finding.at.site.as_ref().and_then(line_of));
         json
     };
     (

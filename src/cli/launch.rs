@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use skc::launch_file::{Build, Format, LaunchFile};
 
 use crate::failure::{Ended, Failure};
+use crate::files;
 
 pub fn is_launch(path: &Path) -> bool {
     Format::of(path).is_some()
@@ -15,8 +16,12 @@ pub fn files_of(path: &Path, launch: &LaunchFile) -> Vec<PathBuf> {
     let program = &launch.kernel.program;
     let within = walkdir::WalkDir::new(path).into_iter().flatten().map(|entry| entry.into_path());
     let sources = program.files().into_keys().chain([&*program.name]).map(PathBuf::from);
-    let is_output = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "skct");
-    within.filter(|path| !is_output(path)).chain(sources).chain([path.with_extension("toml")]).collect()
+    // A trace in a capture's folder is no part of it.
+    within
+        .filter(|path| !files::has_extension(path, files::TRACE))
+        .chain(sources)
+        .chain([path.with_extension("toml")])
+        .collect()
 }
 
 #[derive(clap::Args)]

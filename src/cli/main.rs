@@ -2,6 +2,7 @@
 
 mod batch;
 mod crosscheck;
+mod device_list;
 mod devices;
 mod drawing;
 mod explore;
@@ -91,7 +92,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Explore(args) => explore::run(&args),
         Command::Trace(command) => trace::run(&command),
-        Command::Devices(options) => self_test::list(&options),
+        Command::Devices(options) => device_list::run(&options),
         Command::Kernels(args) => kernels::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -15,7 +15,7 @@ use crate::failure::{Ended, Failure};
 use crate::options::{CheckOptions, ModelOptions, Repeat, parse_range};
 use crate::self_test::Tested;
 use crate::sources::SourceOptions;
-use crate::{page, progress, table};
+use crate::{files, page, progress, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +55,7 @@ pub struct ReplayOptions {
 }
 
 pub fn run(args: &Args) -> Ended {
-    args.replay.run(&batch::expand(&args.trace, &["skct"])?, &args.batch, "gpu")
+    args.replay.run(&batch::expand(&args.trace, files::TRACE)?, &args.batch, "gpu")
 }
 
 impl ReplayOptions {

@@ -154,15 +154,9 @@ fn changes(launch: &LaunchFile, after: &[Argument]) -> String {
     launch.names.iter().zip(launch.before.iter().zip(after)).filter_map(line).collect()
 }
 
-fn locate(
-    launch: &LaunchFile,
-    after: &[Argument],
-    Difference { buffer, word, detail }: Difference,
-) -> Mismatch {
-    let field = launch
-        .kernel
-        .meaning
-        .and_then(|_| Ledger::default().field(Some(&launch.outcome(after)), &buffer, word));
-    let field = field.unwrap_or_else(|| format!("word {word}"));
-    Mismatch { launch: 0, kernel: launch.kernel.name().into(), buffer, word: word as i64, field, detail }
+fn locate(launch: &LaunchFile, after: &[Argument], difference: Difference) -> Mismatch {
+    let field =
+        |_| Ledger::default().field(Some(&launch.outcome(after)), &difference.buffer, difference.word);
+    let field = launch.kernel.meaning.and_then(field);
+    Mismatch::new(0, launch.kernel.name(), difference, field)
 }

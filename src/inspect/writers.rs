@@ -6,8 +6,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
-use skc_sim::{AccessKind, Actor, At, Event, Findings, Kind, LaunchView, Observer, Site, Watch, lanes_of};
+use skc_sim::{AccessKind, Actor, At, Event, Findings, Kind, LaunchView, Observer, Watch, lanes_of};
 use skc_traces::{Catalog, Launches, Mode, Options};
+
+use super::line_of;
 
 /// The last write of one source line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -25,11 +27,6 @@ pub struct Writer {
     pub value: u32,
     /// How many lanes wrote the watched words at this line.
     pub count: u64,
-}
-
-/// The text of a site's file.
-pub fn source_of(site: &Site) -> Option<String> {
-    skc_kernels::port_source(site.file).map(String::from).or_else(|| site.read_source())
 }
 
 /// Words to watch in one launch.
@@ -64,10 +61,7 @@ pub fn find_writers(trace: impl Read, catalog: &Catalog, probes: &mut Vec<Probe>
 
     *probes = std::mem::take(&mut lock(&shared));
     for writer in probes.iter_mut().flat_map(|probe| &mut probe.writers) {
-        let line = |site: Site| {
-            Some(source_of(&site)?.lines().nth(site.line.checked_sub(1)? as usize)?.trim().into())
-        };
-        writer.snippet = writer.actor.site.and_then(line);
+        writer.snippet = writer.actor.site.as_ref().and_then(line_of);
     }
     match replayed {
         Err(error) => Some(format!("the model could not run the launches again: {error}")),

@@ -83,6 +83,11 @@ fn is_reported(fault: &str, option: &str, status: i32, text: &str) {
     let [first, second] = [0, 1].map(|job| report["results"][job]["failure_trace"].as_str().unwrap());
     skc!("replay", first, "--device=cpu", "--source", source, option).expect(status, text);
     skc!("replay", second, "--device=cpu").expect(0, "verdict: pass");
+
+    let small = folder.path().join("small.skct");
+    let shrunk = skc!("trace", "shrink", trace, "--device=cpu", "--source", source, option, "-o", small);
+    shrunk.expect(0, "kept a hang or crash in fills_expand").expect(0, "work-groups: 1 of 2");
+    skc!("replay", small, "--device=cpu", "--source", source, option).expect(status, text);
 }
 
 fn a_twin_that_goes_wrong_now_and_then() {

@@ -105,8 +105,9 @@ impl<R: Read> Pair<'_, R> {
         loop {
             let launches = [self.sides[0].next_launch()?, self.sides[1].next_launch()?];
             let Some(side) = launches.iter().position(Option::is_some) else { break };
-            let kernel =
-                launches[side].as_ref().map(|launch| self.sides[side].cursor.kernel(launch).name().into());
+            let kernel = launches[side]
+                .as_ref()
+                .map(|launch| self.sides[side].cursor.kernel(launch).name().to_string());
             let judgement = match &launches {
                 [Some(first), Some(second)] => self.compare_launch([first, second]),
                 _ if !self.sides[1 - side].cursor.is_complete() => break,
@@ -117,11 +118,9 @@ impl<R: Read> Pair<'_, R> {
                 )),
             };
             match judgement {
-                Judgement::Differs(Difference { buffer, word, detail }) => {
-                    let (launch, kernel, field) =
-                        (diff.agreeing, kernel.unwrap_or_default(), format!("word {word}"));
+                Judgement::Differs(difference) => {
                     diff.first_mismatch =
-                        Some(Mismatch { launch, kernel, buffer, word: word as i64, field, detail });
+                        Some(Mismatch::new(diff.agreeing, &kernel.unwrap_or_default(), difference, None));
                     break;
                 }
                 Judgement::NotJudged => diff.doubt = Some(crate::report::NO_RULE),

@@ -68,8 +68,7 @@ pub struct LaunchRecord {
 impl LaunchRecord {
     /// Each buffer once, with the position of the first argument that it is bound to.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, Buffer)> {
-        let first_bindings = self.args.iter().enumerate().filter(|&(at, arg)| !self.args[..at].contains(arg));
-        first_bindings.filter_map(|(at, arg)| Some((at, arg.buffer()?)))
+        Arg::buffers(&self.args)
     }
 
     /// By argument: the words that it wrote.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use skc_device::Tally;
+use skc_device::{Difference, Tally};
 
 use crate::{Mode, Origin};
 
@@ -47,6 +47,15 @@ pub struct Mismatch {
     pub field: String,
     /// What is wrong.
     pub detail: String,
+}
+
+impl Mismatch {
+    /// A difference in a launch. With no `field`, the word is named by its number.
+    pub fn new(launch: u64, kernel: &str, difference: Difference, field: Option<String>) -> Self {
+        let Difference { buffer, word, detail } = difference;
+        let field = field.unwrap_or_else(|| format!("word {word}"));
+        Self { launch, kernel: kernel.into(), buffer, word: word as i64, field, detail }
+    }
 }
 
 impl fmt::Display for Mismatch {

@@ -38,14 +38,11 @@ pub struct BatchOptions {
 pub fn expand(inputs: &[PathBuf], extensions: &[&str]) -> Ended<Vec<PathBuf>> {
     let mut all = Vec::new();
     for input in inputs {
-        let is_wanted = |path: &PathBuf| {
-            path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
-        };
         let (first, walk) = (all.len(), walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name());
         for entry in walk.into_iter().filter(|_| input.is_dir()) {
             all.extend(
                 Some(entry.map_err(std::io::Error::from)?.into_path())
-                    .filter(|path| is_wanted(path) && path.is_file()),
+                    .filter(|path| files::has_extension(path, extensions) && path.is_file()),
             );
         }
         all.extend((!input.is_dir()).then(|| input.clone()));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use svgtypes::{PointsParser, SimplePathSegment, SimplifyingPathParser};
 use usvg::roxmltree::{Document, Node};
 
-use super::{Symptom, Trial, minimise};
+use super::{Judge, Symptom, minimise};
 use crate::Result;
 use crate::svg::parse;
 
@@ -28,12 +28,12 @@ pub struct SmallDrawing {
 pub fn drawing(
     svg: &[u8],
     mut record: impl FnMut(&str) -> Result<Vec<u8>>,
-    trial: &mut Trial,
+    judge: &mut dyn Judge,
 ) -> Result<SmallDrawing> {
     let mut svg = crate::text::decode(svg)?;
-    let (symptom, _) = trial.first(record(&svg))?;
+    let (symptom, _) = judge.first(record(&svg))?;
     let (paths, segments) = census(&parse(&svg)?);
-    let mut fails = |svg: &str| trial.fails_alike(record(svg), &symptom);
+    let mut fails = |svg: &str| judge.fails_alike(record(svg), &symptom);
 
     // A group becomes a leaf once it is empty.
     loop {

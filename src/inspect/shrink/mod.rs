@@ -5,7 +5,7 @@ mod trace;
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use skc_device::{Device, Error as DeviceError};
 use skc_traces::{Catalog, Launches, Options};
 
@@ -14,11 +14,11 @@ pub use drawing::{SmallDrawing, drawing};
 pub use trace::{SmallTrace, trace};
 
 /// What must stay the same.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symptom {
     /// The kernel at fault.
     pub kernel: String,
-    /// A finding's kind and line, or the buffer of a mismatch.
+    /// A finding's kind and line, the buffer of a mismatch, or what else a [`Judge`] saw.
     pub sign: String,
 }
 
@@ -29,7 +29,13 @@ impl fmt::Display for Symptom {
 }
 
 /// A failure, and the launch that it shows in.
-type Failure = (Symptom, Option<u64>);
+pub type Failure = (Symptom, Option<u64>);
+
+/// Tells how candidates fail. A [`Trial`] does so in this process, and so cannot outlive a crash.
+pub trait Judge {
+    /// Replays a trace, or only one kernel's launches in it.
+    fn failure(&mut self, trace: &[u8], kernel: Option<&str>) -> Result<Option<Failure>>;
+}
 
 /// How to replay each candidate.
 pub struct Trial<'a> {
@@ -43,11 +49,12 @@ pub struct Trial<'a> {
     pub repeat: u32,
 }
 
-impl Trial<'_> {
-    fn failure(&mut self, trace: &[u8]) -> Result<Option<Failure>> {
-        self.options.stop_early = true;
+impl Judge for Trial<'_> {
+    fn failure(&mut self, trace: &[u8], kernel: Option<&str>) -> Result<Option<Failure>> {
+        let launches = kernel.map_or(self.options.launches.clone(), |kernel| Launches::Kernel(kernel.into()));
+        let options = Options { launches, stop_early: true, ..self.options.clone() };
         for _ in 0..self.repeat.max(1) {
-            match crate::crosscheck::replay(trace, self.device, self.catalog, &self.options) {
+            match crate::crosscheck::replay(trace, self.device, self.catalog, &options) {
                 Ok(report) => {
                     if let Some(found) = report.first_mismatch {
                         let sign = format!("a mismatch of {}", found.buffer);
@@ -59,21 +66,20 @@ impl Trial<'_> {
         }
         Ok(None)
     }
+}
 
-    /// Finds what to keep. From here on only that kernel's launches need to run.
+impl dyn Judge + '_ {
+    /// Finds what to keep.
     fn first(&mut self, trace: Result<impl AsRef<[u8]>>) -> Result<Failure> {
-        let failure =
-            trace.map_or_else(|error| finding_in(error).map(Some), |trace| self.failure(trace.as_ref()))?;
-        let failure =
-            failure.ok_or(Error::Invalid("it does not fail, so there is nothing to shrink".into()))?;
-        self.options.launches = Launches::Kernel(failure.0.kernel.clone());
-        Ok(failure)
+        let failure = trace
+            .map_or_else(|error| finding_in(error).map(Some), |trace| self.failure(trace.as_ref(), None))?;
+        failure.ok_or(Error::Invalid("it does not fail, so there is nothing to shrink".into()))
     }
 
     /// A candidate that cannot be recorded or replayed merely fails in another way. A broken device is an error.
     fn fails_alike(&mut self, trace: Result<impl AsRef<[u8]>>, symptom: &Symptom) -> Result<bool> {
         let failure = match trace {
-            Ok(trace) => self.failure(trace.as_ref()),
+            Ok(trace) => self.failure(trace.as_ref(), Some(&symptom.kernel)),
             Err(error) => return Ok(finding_in(error).is_ok_and(|found| found.0 == *symptom)),
         };
         match failure {

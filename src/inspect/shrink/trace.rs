@@ -2,7 +2,7 @@
 
 use skc_traces::{Catalog, Excerpt, Options, Reader, Record, Recorder, Verdict, Writer};
 
-use super::{Symptom, Trial};
+use super::{Judge, Symptom};
 use crate::{Error, Result};
 
 /// What is left of a trace.
@@ -19,16 +19,16 @@ pub struct SmallTrace {
 }
 
 /// Shrinks a trace's bytes. On the model, the `right` kernels supply the results of smaller launches.
-pub fn trace(whole: &[u8], right: &Catalog, trial: &mut Trial) -> Result<SmallTrace> {
-    let (symptom, launch) = trial.first(Ok(whole))?;
+pub fn trace(whole: &[u8], right: &Catalog, judge: &mut dyn Judge) -> Result<SmallTrace> {
+    let (symptom, launch) = judge.first(Ok(whole))?;
     let (launch, launches) = (launch.unwrap_or_default(), skc_traces::list(whole)?.launches.len() as u64);
     let (mut excerpt, mut trace) = (Excerpt::cut(whole, launch)?, Vec::new());
     let groups = excerpt.launch.grid.group_count();
     excerpt.write(&mut trace)?;
-    if !trial.fails_alike(Ok(&trace), &symptom)? {
+    if !judge.fails_alike(Ok(&trace), &symptom)? {
         // Only an invariant shows it, and those need the launches before.
         let trace = up_to(whole, launch)?;
-        if !trial.fails_alike(Ok(&trace), &symptom)? {
+        if !judge.fails_alike(Ok(&trace), &symptom)? {
             return Error::invalid(format!("{symptom} does not show every time; try --repeat"));
         }
         return Ok(SmallTrace { symptom, trace, launches: [launches, launch + 1], work_groups: [groups; 2] });
@@ -40,7 +40,7 @@ pub fn trace(whole: &[u8], right: &Catalog, trial: &mut Trial) -> Result<SmallTr
             let count = if passes == 0 { 1 } else { (2 * passes).min(passes.midpoint(fails)) };
             excerpt.launch.grid.groups[axis] = count;
             match record(&excerpt, right) {
-                Ok(Some(smaller)) if trial.fails_alike(Ok(&smaller), &symptom)? => {
+                Ok(Some(smaller)) if judge.fails_alike(Ok(&smaller), &symptom)? => {
                     (fails, trace) = (count, smaller)
                 }
                 _ => passes = count,

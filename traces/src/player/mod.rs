@@ -142,17 +142,12 @@ impl Log<'_> {
         self.auditor.as_deref_mut().filter(|_| !self.lost_track).and_then(|auditor| check(auditor).err())
     }
 
-    fn locate(&self, outcome: Option<&Outcome>, Difference { buffer, word, detail }: Difference) -> Mismatch {
-        let field = self.auditor.as_ref().and_then(|auditor| auditor.field(outcome, &buffer, word));
-        let field = field.unwrap_or_else(|| format!("word {word}"));
-        Mismatch {
-            launch: self.launch,
-            kernel: self.kernel.clone(),
-            buffer,
-            word: word as i64,
-            field,
-            detail,
-        }
+    fn locate(&self, outcome: Option<&Outcome>, difference: Difference) -> Mismatch {
+        let field = self
+            .auditor
+            .as_ref()
+            .and_then(|auditor| auditor.field(outcome, &difference.buffer, difference.word));
+        Mismatch::new(self.launch, &self.kernel, difference, field)
     }
 
     fn violated(&mut self, outcome: Option<&Outcome>, violation: Violation) -> Mismatch {

@@ -1,7 +1,8 @@
 //! Device work in a child process, so that a driver which crashes or hangs takes only that with it.
 //!
-//! The child is this command again, told by the environment which job to start at. It reports on its
-//! standard output, in marked lines, because kernels may print there too.
+//! The child is this command again, told by the environment which job to start at.
+
+mod messages;
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
@@ -11,16 +12,20 @@ use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::failure::{Ended, Failure};
 use crate::outcome::{Outcome, Status};
 use crate::progress::{self, Progress};
 use crate::scratch;
+pub use messages::flush_printf;
+use messages::{Message, receive, send};
 
 const FIRST_JOB: &str = "SKC_WORKER_JOB";
 const FOLDER: &str = "SKC_WORKER_FOLDER";
-const MARK: &str = "skc-worker:";
 /// The lines that a worker may be ahead of its parent.
 const BACKLOG: usize = 1024;
 /// Beyond a launch's own timeout: room for a slow build, or a long recording.
@@ -33,15 +38,6 @@ pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| s
 /// In a worker: its first job, and the folder that it shares with its parent.
 static ASSIGNMENT: LazyLock<Option<(usize, PathBuf)>> =
     LazyLock::new(|| Some((std::env::var(FIRST_JOB).ok()?.parse().ok()?, std::env::var_os(FOLDER)?.into())));
-
-#[derive(Serialize, Deserialize)]
-enum Message {
-    Progress(Progress),
-    Done(Box<Outcome>),
-    /// Whatever else came on standard output.
-    #[serde(skip)]
-    Printed(Vec<u8>),
-}
 
 /// What becomes of the rest of a worker's standard output.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,30 +54,6 @@ pub fn report(progress: Progress) {
     send(&Message::Progress(progress));
 }
 
-/// A CPU runtime leaves what kernels print in the C library's buffer.
-#[allow(unsafe_code, reason = "Rust has no other way to that buffer")]
-pub fn flush_printf() {
-    // SAFETY: a null stream stands for all of them.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
-}
-
-fn send(message: &Message) {
-    let line = format!("{MARK}{}\n", serde_json::to_string(message).unwrap_or_default());
-    if std::io::stdout().write_all(line.as_bytes()).is_err() {
-        // Nobody is listening any more.
-        std::process::exit(Status::NoVerdict as i32);
-    }
-}
-
-/// What a line holds: what was printed, and then perhaps a message.
-fn receive(mut line: Vec<u8>) -> impl Iterator<Item = Message> {
-    let mut marks = line.windows(MARK.len()).enumerate().filter(|(_, text)| *text == MARK.as_bytes());
-    let found = marks.find_map(|(at, _)| Some((at, serde_json::from_slice(&line[at + MARK.len()..]).ok()?)));
-    let (end, message) = found.unzip();
-    line.truncate(end.unwrap_or(line.len()));
-    (!line.is_empty()).then_some(Message::Printed(line)).into_iter().chain(message)
-}
-
 /// Runs `work` for each job in a child, and gives each outcome to `finish` here. Both also get a folder
 /// that they share. After a crash or a device's failure, a new child takes the next job.
 pub fn run(
@@ -92,35 +64,86 @@ pub fn run(
     mut finish: impl FnMut(usize, Outcome, &Path),
 ) -> Ended<()> {
     if let Some((first, folder)) = &*ASSIGNMENT {
-        for job in *first..jobs {
+        serve((*first..jobs).map(|job| {
             progress::doing("setting up");
-            let outcome = work(job, folder).unwrap_or_else(Outcome::from);
-            let is_beyond_use = outcome.status() == Status::DeviceTrouble;
-            flush_printf();
-            send(&Message::Done(Box::new(outcome)));
-            if is_beyond_use {
-                break;
-            }
-        }
-        std::process::exit(0);
+            work(job, folder)
+        }));
     }
-    let (folder, mut worker) = (scratch::folder()?, None);
+    let mut crew = Crew::new(timeout, printed)?;
     for job in 0..jobs {
         progress::count(job as u64, jobs as u64);
-        let mut current = worker.take().map_or_else(|| Worker::start(job, folder.path()), Ok)?;
-        let outcome = current.next_outcome(timeout.saturating_add(PATIENCE), printed, jobs == 1);
-        scratch::yield_to_signals();
-        worker = (outcome.status() != Status::DeviceTrouble && !current.has_ended).then_some(current);
-        finish(job, outcome, folder.path());
+        let outcome = crew.next(job, None, jobs == 1)?;
+        finish(job, outcome, crew.folder());
     }
     Ok(())
 }
 
+/// In a worker, this answers whatever [`Crew::ask`] asks, and never returns.
+pub fn answer<Q: DeserializeOwned>(mut work: impl FnMut(Q, &Path) -> Ended) {
+    if let Some((_, folder)) = &*ASSIGNMENT {
+        let questions = serde_json::Deserializer::from_reader(std::io::stdin()).into_iter();
+        serve(questions.map_while(Result::ok).map(|question| work(question, folder)));
+    }
+}
+
+fn serve(results: impl Iterator<Item = Ended>) -> ! {
+    for outcome in results.map(|result| result.unwrap_or_else(Outcome::from)) {
+        let is_beyond_use = outcome.status() == Status::DeviceTrouble;
+        flush_printf();
+        send(&Message::Done(Box::new(outcome)));
+        if is_beyond_use {
+            break;
+        }
+    }
+    std::process::exit(0)
+}
+
 /// Runs one job in a child.
-pub fn run_one(timeout: Duration, printed: Printed, mut work: impl FnMut(&Path) -> Ended) -> Ended {
+pub fn run_one(timeout: Duration, printed: Printed, work: impl Fn() -> Ended) -> Ended {
     let mut only = None;
-    run(1, timeout, printed, |_, folder| work(folder), |_, outcome, _| only = Some(outcome))?;
+    run(1, timeout, printed, |_, _| work(), |_, outcome, _| only = Some(outcome))?;
     Ok(only.expect("every job has an outcome"))
+}
+
+/// One worker after another, and the folder that they share with this process.
+pub struct Crew {
+    worker: Option<Worker>,
+    folder: TempDir,
+    patience: Duration,
+    printed: Printed,
+}
+
+impl Crew {
+    pub fn new(timeout: Duration, printed: Printed) -> Ended<Self> {
+        Ok(Self {
+            worker: None,
+            folder: scratch::folder()?,
+            patience: timeout.saturating_add(PATIENCE),
+            printed,
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// For work that is not known in advance.
+    pub fn ask(&mut self, question: impl Serialize) -> std::io::Result<Outcome> {
+        self.next(0, Some(json!(question)), true)
+    }
+
+    fn next(&mut self, job: usize, question: Option<Value>, shows_counts: bool) -> std::io::Result<Outcome> {
+        let start = || Worker::start(job, self.folder.path(), question.is_some());
+        let mut worker = self.worker.take().map_or_else(start, Ok)?;
+        if let Some((question, input)) = question.zip(worker.child.stdin.as_mut()) {
+            // If the worker has gone, its silence tells.
+            let _ = writeln!(input, "{question}");
+        }
+        let outcome = worker.next_outcome(self.patience, self.printed, shows_counts);
+        scratch::yield_to_signals();
+        self.worker = (outcome.status() != Status::DeviceTrouble && !worker.has_ended).then_some(worker);
+        Ok(outcome)
+    }
 }
 
 struct Worker {
@@ -130,8 +153,9 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(job: usize, folder: &Path) -> Ended<Self> {
+    fn start(job: usize, folder: &Path, is_asked: bool) -> std::io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
+        command.stdin(if is_asked { Stdio::piped() } else { Stdio::inherit() });
         command.env_clear().envs(ENVIRONMENT.clone());
         command.args(std::env::args_os().skip(1)).env(FIRST_JOB, job.to_string()).env(FOLDER, folder);
         let (mut child, (sender, messages)) =
@@ -171,7 +195,7 @@ impl Worker {
             .filter(|_| outcome.status() == Status::DeviceTrouble || outcome.get("findings")[0].is_object())
         {
             Some((launch, kernel)) => {
-                outcome.with("failed_launch", serde_json::json!({ "launch": launch, "kernel": kernel }))
+                outcome.with("failed_launch", json!({ "launch": launch, "kernel": kernel }))
             }
             None => outcome,
         }
