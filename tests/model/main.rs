@@ -20,3 +20,4 @@ mod pool;
 mod properties;
 mod styling;
 mod svg;
+mod wild;
