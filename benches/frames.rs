@@ -1,32 +1,17 @@
-//! Whole frames beside resvg, each kernel's share of one, and exploration.
-//!
-//! The drawings are the built-in one and the files in `SKC_DRAWINGS`, a list like `PATH`. With
-//! `SKC_DEVICE` set, that OpenCL device is timed too.
+//! A frame of the built-in drawing, each kernel's share of one, and exploration, for following changes.
+//! With `SKC_DEVICE` set, that OpenCL device is timed too.
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use resvg::tiny_skia::{Pixmap, Transform};
 use skc::Drawing;
 use skc::device::opencl::adapters;
-use skc::device::{Command, Device, Event, Model, OpenCl, Queue, Result};
+use skc::device::{Device, Model, OpenCl};
 use skc::host::{Config, Context};
 use skc::sim::{Explorer, Machine, Options, Search};
 
 const WIDTH: u32 = 1600;
-
-/// Each file's name and bytes.
-fn files() -> Vec<(String, Vec<u8>)> {
-    let paths =
-        std::env::var_os("SKC_DRAWINGS").map_or(Vec::new(), |list| std::env::split_paths(&list).collect());
-    paths
-        .iter()
-        .map(|path| (path.file_stem().unwrap().display().to_string(), std::fs::read(path).unwrap()))
-        .collect()
-}
 
 fn devices() -> Vec<(&'static str, Box<dyn Device>)> {
     let models = [
@@ -46,56 +31,33 @@ fn devices() -> Vec<(&'static str, Box<dyn Device>)> {
 }
 
 fn frames(criterion: &mut Criterion) {
-    let read = |(name, bytes): (String, Vec<u8>)| (name, skc::svg::read(&bytes).unwrap(), Some(bytes));
-    for (name, drawing, bytes) in
-        [("built-in".into(), Drawing::built_in(), None)].into_iter().chain(files().into_iter().map(read))
-    {
-        let (mut group, mut image) =
-            (criterion.benchmark_group(format!("frame/{name}")), drawing.image(Some(WIDTH)).unwrap());
-        group.sampling_mode(SamplingMode::Flat);
-        for (name, mut device) in devices() {
-            let mut context = Context::new(&mut *device, Config::default()).unwrap();
-            group.bench_function(name, |bencher| {
-                bencher.iter(|| drawing.draw(&mut context, &mut image).unwrap())
-            });
-        }
-        if let Some(bytes) = bytes {
-            let tree =
-                resvg::usvg::Tree::from_data(&bytes, &Default::default(), &Default::default()).unwrap();
-            let mut pixmap = Pixmap::new(image.width(), image.height()).unwrap();
-            let scale = Transform::from_scale(
-                WIDTH as f32 / drawing.size[0],
-                image.height() as f32 / drawing.size[1],
-            );
-            group.bench_function("resvg", |bencher| {
-                bencher.iter(|| {
-                    pixmap.data_mut().fill(0);
-                    resvg::render(&tree, scale, &mut pixmap.as_mut());
-                });
-            });
-        }
+    let (drawing, mut group) = (Drawing::built_in(), criterion.benchmark_group("frame"));
+    let mut image = drawing.image(Some(WIDTH)).unwrap();
+    group.sampling_mode(SamplingMode::Flat);
+    for (name, mut device) in devices() {
+        let mut context = Context::new(&mut *device, Config::default()).unwrap();
+        group
+            .bench_function(name, |bencher| bencher.iter(|| drawing.draw(&mut context, &mut image).unwrap()));
     }
 }
 
 /// Each kernel's launches in a frame of the built-in drawing, which uses them all.
 fn kernels(criterion: &mut Criterion) {
-    let (drawing, times) = (Drawing::built_in(), RefCell::default());
+    let drawing = Drawing::built_in();
     let mut image = drawing.image(Some(WIDTH)).unwrap();
-    for (name, device) in devices() {
-        let (mut group, mut timed) =
-            (criterion.benchmark_group(format!("kernel/{name}")), Timed { device, times: &times });
+    for (name, mut device) in devices() {
+        let mut group = criterion.benchmark_group(format!("kernel/{name}"));
         group.sampling_mode(SamplingMode::Flat);
         for kernel in skc::kernels::all() {
-            let mut measure = |frames: u64| {
-                times.borrow_mut().clear();
-                for _ in 0..frames {
-                    drawing
-                        .draw(&mut Context::new(&mut timed, Config::default()).unwrap(), &mut image)
-                        .unwrap();
-                }
-                times.borrow()[kernel.name()]
+            let mut frame = || {
+                let mut context =
+                    Context::new(&mut *device, Config { is_timed: true, ..Config::default() }).unwrap();
+                drawing.draw(&mut context, &mut image).unwrap();
+                context.take_times()[kernel.name()]
             };
-            group.bench_function(kernel.name(), |bencher| bencher.iter_custom(&mut measure));
+            group.bench_function(kernel.name(), |bencher| {
+                bencher.iter_custom(|frames| (0..frames).map(|_| frame()).sum())
+            });
         }
     }
 }
@@ -121,32 +83,6 @@ fn schedules(criterion: &mut Criterion) {
     group.bench_function("ten-paths", |bencher| {
         bencher.iter(|| Explorer::new(Search::Seeds(0..20)).run(draw).unwrap())
     });
-}
-
-/// Adds up the device's time for each kernel.
-struct Timed<'a> {
-    device: Box<dyn Device>,
-    times: &'a RefCell<HashMap<String, Duration>>,
-}
-
-impl skc::device::wrapper::Wrapper for Timed<'_> {
-    fn inner(&self) -> &dyn Device {
-        &*self.device
-    }
-
-    fn inner_mut(&mut self) -> &mut dyn Device {
-        &mut *self.device
-    }
-
-    fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {
-        let kernel =
-            if let Command::Launch(launch) = &command { Some(launch.kernel.name().into()) } else { None };
-        let event = self.device.enqueue(queue, command, waits)?;
-        if let Some(kernel) = kernel {
-            *self.times.borrow_mut().entry(kernel).or_default() += self.device.wait(event)?;
-        }
-        Ok(event)
-    }
 }
 
 criterion_group! {

@@ -199,7 +199,7 @@ impl Stream {
     /// Waits for the commands up to `serial`, and returns how long that one ran.
     pub fn wait(&mut self, serial: u64) -> Result<Duration> {
         self.queue.flush().call("clFlush")?;
-        let mut nanoseconds = 0;
+        let (mut nanoseconds, mut last) = (0, None);
         while let Some(command) = self.in_flight.front().filter(|command| command.serial <= serial) {
             if let Err(error) = self.await_completion(command) {
                 // The queue is beyond use, so no later call should wait for it again.
@@ -211,8 +211,10 @@ impl Stream {
                     (command.event.profiling_command_start(), command.event.profiling_command_end());
                 nanoseconds += end.unwrap_or(0).saturating_sub(start.unwrap_or(u64::MAX));
             }
-            self.in_flight.pop_front();
+            last = self.in_flight.pop_front();
         }
+        // Asking is no synchronisation point: only a wait shows the results to other queues.
+        last.map_or(Ok(()), |command| command.event.wait()).call("clWaitForEvents")?;
         Ok(Duration::from_nanos(nanoseconds))
     }
 
@@ -221,8 +223,7 @@ impl Stream {
         let start = Instant::now();
         loop {
             match (command.event.command_execution_status().call("clGetEventInfo")?.0, start.elapsed()) {
-                // Asking is no synchronisation point: only a wait shows the results to other queues.
-                (CL_COMPLETE, _) => return command.event.wait().call("clWaitForEvents"),
+                (CL_COMPLETE, _) => return Ok(()),
                 (error @ ..CL_COMPLETE, _) => return Err(ClError(error)).call(&command.name),
                 (_, waited) if waited >= self.timeout => {
                     return Err(Error::Hung { command: command.name.clone(), timeout: self.timeout });
