@@ -125,11 +125,16 @@ impl Kernel {
     }
 
     /// The same with those arrays' bytes, if there is a size for each.
+    #[inline(always)]
     pub(crate) fn with_local_sizes(self, sizes: &[u32]) -> Option<Self> {
-        static LISTS: Mutex<Option<HashSet<&[Parameter]>>> = Mutex::new(None);
-        if sizes.is_empty() || sizes.len() != self.unsized_locals() {
-            return (sizes.len() == self.unsized_locals()).then_some(self);
+        if sizes.len() != self.unsized_locals() {
+            return None;
         }
+        Some(if sizes.is_empty() { self } else { Self { parameters: self.sized_parameters(sizes), ..self } })
+    }
+
+    fn sized_parameters(&self, sizes: &[u32]) -> &'static [Parameter] {
+        static LISTS: Mutex<Option<HashSet<&[Parameter]>>> = Mutex::new(None);
         let mut list = self.parameters.to_vec();
         for (parameter, &bytes) in list.iter_mut().filter(|parameter| parameter.kind == UNSIZED).zip(sizes) {
             parameter.kind = ParameterKind::Local { bytes: bytes as usize };
@@ -138,7 +143,7 @@ impl Kernel {
         let lists = lists.get_or_insert_default();
         let parameters = lists.get(&list[..]).copied().unwrap_or_else(|| list.leak());
         lists.insert(parameters);
-        Some(Self { parameters, ..self })
+        parameters
     }
 
     /// Whether it is the same kernel. Two copies of one constant may be told apart, which does no harm.
@@ -158,30 +163,25 @@ impl Kernel {
         region_of: impl Fn(Buffer) -> Option<Region>,
         mut variable: impl FnMut(&Parameter) -> Option<Region>,
     ) -> Result<Vec<Binding>, String> {
-        let (mut args, nothing) = (args.iter(), Binding { region: Region::EMPTY, buffer: None, scalar: 0 });
-        let mut local_end = 0;
-        let mut bind = |parameter: &Parameter| match parameter.kind {
-            ParameterKind::Local { bytes } => {
-                local_end += local_stride(bytes);
-                Ok(Binding { scalar: (local_end - local_stride(bytes)) as u32, ..nothing })
+        let nothing = Binding { region: Region::EMPTY, buffer: None, scalar: 0 };
+        let (mut bindings, mut args, mut local_end) = (vec![nothing; self.parameters.len()], args.iter(), 0);
+        for (parameter, binding) in self.parameters.iter().zip(&mut bindings) {
+            match parameter.kind {
+                ParameterKind::Local { bytes } => {
+                    binding.scalar = local_end as u32;
+                    local_end += local_stride(bytes);
+                }
+                ParameterKind::Static { .. } => binding.region = variable(parameter).unwrap_or(Region::EMPTY),
+                kind => match (kind, args.next()) {
+                    (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => binding.scalar = scalar,
+                    (ParameterKind::Scalar, _) => return Err(format!("{} must be a scalar", parameter.name)),
+                    (_, Some(&Arg::Buffer(buffer))) => {
+                        (binding.region, binding.buffer) =
+                            (region_of(buffer).unwrap_or(Region::EMPTY), Some(buffer))
+                    }
+                    _ => return Err(format!("{} must be a buffer", parameter.name)),
+                },
             }
-            ParameterKind::Static { .. } => {
-                Ok(Binding { region: variable(parameter).unwrap_or(Region::EMPTY), ..nothing })
-            }
-            kind => match (kind, args.next()) {
-                (ParameterKind::Scalar, Some(&Arg::Scalar(scalar))) => Ok(Binding { scalar, ..nothing }),
-                (ParameterKind::Scalar, _) => Err(format!("{} must be a scalar", parameter.name)),
-                (_, Some(&Arg::Buffer(buffer))) => Ok(Binding {
-                    region: region_of(buffer).unwrap_or(Region::EMPTY),
-                    buffer: Some(buffer),
-                    ..nothing
-                }),
-                _ => Err(format!("{} must be a buffer", parameter.name)),
-            },
-        };
-        let mut bindings = Vec::with_capacity(self.parameters.len());
-        for parameter in self.parameters {
-            bindings.push(bind(parameter)?);
         }
         Ok(bindings)
     }

@@ -44,6 +44,7 @@ impl Unread<'_> {
 }
 
 /// A child's range, its parent event, and its arguments: each a scalar's bits or a buffer's address.
+#[inline(always)]
 pub fn unpack(curbe: &[u8]) -> Option<(Grid, u32, Unread<'_>)> {
     let mut rest = Unread(curbe.get(size_of::<[Ptr64; 2]>()..)?);
     let ([offset, global, local], [dimensions, parent_event]): ([[u32; 3]; 3], [u32; 2]) =

@@ -62,6 +62,7 @@ pub struct Command<'a> {
 
 impl<'a> Command<'a> {
     /// Fills in the header's size, canary and counts.
+    #[inline(always)]
     pub fn new(header: CommandHeader, payload: Payload<'a>) -> Self {
         let header = CommandHeader {
             command_size: payload.command_size() as u32,
@@ -78,6 +79,7 @@ impl<'a> Command<'a> {
     }
 
     /// The command at the start of some words, unless its canary or its counts are damaged.
+    #[inline(always)]
     pub fn read(words: &'a [u32]) -> Option<Self> {
         let header: CommandHeader = read(bytemuck::cast_slice(words), 0)?;
         let mut rest = &words[PAYLOAD_OFFSET / 4..];

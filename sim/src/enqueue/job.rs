@@ -46,6 +46,7 @@ impl Member {
 
 impl State {
     /// The machine runs ragged ranges whole, so the first walker's CURBE serves them all.
+    #[inline(always)]
     pub fn job(&mut self, command: &Command, first_walker: [u32; 3], pending: &Pending) -> Option<Job> {
         let (CommandHeader { kernel_id, serial, .. }, curbe) = (command.header, &mut self.scratch.1);
         Reflected::find(self.memory.open().reflection, kernel_id)?.patch(command, first_walker, curbe)?;

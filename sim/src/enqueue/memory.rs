@@ -169,6 +169,7 @@ impl Memory<'_> {
     }
 
     /// Copies a command's words out, so that memory can change while it is looked at.
+    #[inline(always)]
     pub fn fetch<'w>(&mut self, spot: Spot, copy: &'w mut Vec<u32>) -> Option<Command<'w>> {
         let words = self.words(spot)?;
         let header: CommandHeader = read(bytemuck::cast_slice(words), 0)?;

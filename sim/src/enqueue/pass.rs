@@ -155,6 +155,7 @@ impl State {
     }
 
     /// Their number, and the first one's local size.
+    #[inline(always)]
     pub(super) fn walkers_of(&mut self, command: &Command) -> Option<(u32, [u32; 3])> {
         if command.is_marker() {
             return Some((0, [0; 3]));
@@ -165,6 +166,7 @@ impl State {
     }
 
     /// Takes a command whose events have all completed, or of which one has failed.
+    #[inline(always)]
     pub(super) fn take(&mut self, command: &Command, first_walker: [u32; 3]) -> Result<Taken, Damage> {
         let (Command { header, payload }, mut events) = (command, self.memory.open().events);
         let (mut lowest, mut highest) = (COMPLETE, COMPLETE);

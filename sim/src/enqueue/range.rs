@@ -27,6 +27,7 @@ impl NdRange {
         Self { global_work_offset: widen(offset), ..self }
     }
 
+    #[inline(always)]
     fn used(&self, sizes: [u64; 3], beyond: u64) -> [u64; 3] {
         std::array::from_fn(|at| if at < self.dispatch_dimensions as usize { sizes[at] } else { beyond })
     }
@@ -38,6 +39,7 @@ impl NdRange {
 
     /// Its global offset, global size and enqueued local size, if a kernel can run on it. `required` is
     /// the kernel's work-group size, or 0.
+    #[inline(always)]
     pub fn resolve(&self, required: u32) -> Option<[[u32; 3]; 3]> {
         let narrow = |[x, y, z]: [u64; 3]| ((x | y | z) >> 32 == 0).then_some([x as u32, y as u32, z as u32]);
         let (offset, global) =
@@ -71,6 +73,7 @@ fn widen<const D: usize>(sizes: [u32; D]) -> [u64; 3] {
 }
 
 /// The local size of each walker: a dimension that the local size does not divide doubles their number.
+#[inline]
 pub fn walkers(global: [u32; 3], local: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
     let edge = [global[0] % local[0], global[1] % local[1], global[2] % local[2]];
     let ragged = usize::from(edge[0] > 0) | usize::from(edge[1] > 0) << 1 | usize::from(edge[2] > 0) << 2;

@@ -25,6 +25,7 @@ pub struct Child {
 }
 
 impl<const N: usize> Subgroup<'_, N> {
+    #[inline(never)]
     pub(super) fn call_queue(&mut self, call: Call) {
         let step = self.step();
         // What a block captures has been checked where it could be.
@@ -48,9 +49,11 @@ impl<const N: usize> Subgroup<'_, N> {
                 _ => {}
             }
         }
+        let mut operands = SmallVec::<[u64; 32]>::from_elem(0, step.inputs.len() / 2);
         self.instruction().with_queue(|lane, item| {
-            let mut operands = SmallVec::<[u64; 32]>::new();
-            operands.extend(step.inputs.as_chunks::<2>().0.iter().map(|pair| self.wide(pair, lane)));
+            for (operand, pair) in operands.iter_mut().zip(step.inputs.as_chunks::<2>().0) {
+                *operand = self.wide(pair, lane);
+            }
             let event = operands.first().map_or(EVENT_INVALID_HANDLE, |&event| event as u32);
             match call {
                 Call::CreateUserEvent => results[0][lane] = item.create_user_event(),
@@ -163,7 +166,7 @@ impl<const N: usize> Subgroup<'_, N> {
             let is_scalar = matches!(parameter.kind, ParameterKind::Scalar);
             captures.push(if is_scalar { Capture::Scalar(0) } else { Capture::Parameter(at) });
         }
-        captures.extend(captured.iter().map(|&word| Capture::Scalar(word as u32)));
+        captured.iter().for_each(|&word| captures.push(Capture::Scalar(word as u32)));
         let local_sizes =
             Vec::from_iter(local_sizes.iter().map(|&bytes| u32::try_from(bytes).unwrap_or(u32::MAX)));
         let (captures, local_sizes) = (&captures[..], &local_sizes[..]);
