@@ -28,14 +28,18 @@ arguments! {
         fills: Input<u32>,
         cmds: Input<u32>,
         atomics: Input<u32>,
+        each: u32,
     }
 }
 
 fn rasterize_counted<M: Mode>(sg: Subgroup<M>, args: Args) {
     let (count, rasterize) = (sg.load_uniform(args.atomics, 0), RASTERIZE_ALL.port.expect("it has a port"));
     if count > 0 {
-        let child =
-            sg.leader().enqueue(&rasterize, Flag::WaitKernel, NdRange::new([count * rasterize.width]));
+        let child = sg.leader().enqueue(
+            &rasterize,
+            Flag::WaitKernel,
+            NdRange::new([count.div_ceil(args.each) * rasterize.width]),
+        );
         let child =
             child.buffer(args.counters).buffer(args.bp_elems).buffer(args.bp_ids).scalar(args.bp_mask);
         child
@@ -44,6 +48,7 @@ fn rasterize_counted<M: Mode>(sg: Subgroup<M>, args: Args) {
             .buffer(args.fills)
             .buffer(args.cmds)
             .scalar(count)
+            .scalar(args.each)
             .launch();
     }
 }
@@ -75,8 +80,8 @@ impl device::wrapper::Wrapper for SelfLaunching<'_> {
                 self.count = Some(launch.args[1])
             }
             Command::Launch(launch) if Arc::ptr_eq(&launch.kernel, &RASTERIZE_ALL) => {
-                launch.args.pop();
-                launch.args.extend(self.count);
+                let at = RASTERIZE_ALL.signature.position("count").expect("it takes a count");
+                launch.args.splice(at..=at, self.count);
                 *launch = Launch::new(&RASTERIZE_COUNTED, 1, launch.args.clone());
             }
             _ => {}
