@@ -6,15 +6,35 @@ use crate::Result;
 use crate::sheet::{Goal, Sheet, Table};
 use crate::tools::{json, name_of, number, peers, scratch, skc};
 
-/// The median of as many frames as take about a second.
-fn frame_ms(drawing: &Path, width: u32, options: &[&str]) -> Result<f64> {
-    let (_folder, png) = scratch("frame.png")?;
-    let frames = |count: u32| {
-        let mut render = skc("render");
-        render.arg(drawing).arg("-o").arg(&png).args(options);
-        number(&json(render.arg(format!("--width={width}")).arg(format!("--repeat={count}"))), "frame_ms")
-    };
-    frames(((1e3 / frames(3)?) as u32).clamp(5, 1000))
+/// Other work on a machine only ever slows a frame, so each cell is the least of so many medians, taken in turn.
+const ROUNDS: usize = 5;
+
+/// The median of so many frames.
+fn frame_ms(drawing: &Path, width: u32, options: &[&str], frames: u32) -> Result<f64> {
+    let ((_folder, png), mut render) = (scratch("frame.png")?, skc("render"));
+    render.arg(drawing).arg("-o").arg(&png).args(options);
+    number(&json(render.arg(format!("--width={width}")).arg(format!("--repeat={frames}"))), "frame_ms")
+}
+
+/// Our cells, then resvg's and vello_cpu's.
+fn row(drawing: &Path, width: u32, ours: &[(&str, Vec<&str>)]) -> Vec<Result<f64>> {
+    let mut cells = Vec::from_iter((0..ours.len() + 2).map(|_| Ok(f64::INFINITY)));
+    for round in 0..ROUNDS {
+        // The peers time for seconds on end.
+        let theirs = (round % 2 == 0).then(|| peers("time", drawing, width));
+        for (at, cell) in cells.iter_mut().enumerate() {
+            let Ok(least) = *cell else { continue };
+            let ms = match (ours.get(at), &theirs) {
+                (Some((_, options)), _) => {
+                    frame_ms(drawing, width, options, ((200.0 / least) as u32).clamp(5, 200))
+                }
+                (None, Some(theirs)) => number(theirs, ["resvg_ms", "vello_cpu_2t_ms"][at - ours.len()]),
+                (None, None) => continue,
+            };
+            *cell = ms.map(|ms| ms.min(least));
+        }
+    }
+    cells
 }
 
 pub fn compare(sheet: &mut Sheet, drawings: &[PathBuf], width: u32) -> Result<()> {
@@ -29,14 +49,7 @@ pub fn compare(sheet: &mut Sheet, drawings: &[PathBuf], width: u32) -> Result<()
     ours.extend((all_cores != "2 threads").then(|| (all_cores.as_str(), vec!["--threads", &cores])));
     let columns = Vec::from_iter(ours.iter().map(|(name, _)| *name).chain(["resvg", "vello_cpu"]));
     let mut table = Table::new(&format!("Milliseconds for a frame {width} pixels wide"), &columns);
-    for drawing in drawings {
-        let theirs = peers("time", drawing, width);
-        let ours = ours.iter().map(|(_, options)| frame_ms(drawing, width, options));
-        table.add(
-            &name_of(drawing),
-            ours.chain(["resvg_ms", "vello_cpu_2t_ms"].map(|it| number(&theirs, it))),
-        );
-    }
+    drawings.iter().for_each(|drawing| table.add(&name_of(drawing), row(drawing, width, &ours)));
     let fast = "2 threads";
     sheet.add(
         "Fast model beside the twins on a CPU runtime",

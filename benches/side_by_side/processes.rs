@@ -25,9 +25,16 @@ pub fn compare(sheet: &mut Sheet, drawings: &[PathBuf], width: u32) -> Result<()
     let (_folder, icon) = scratch("icon.svg")?;
     std::fs::write(&icon, ICON)?;
     let (png, mut ours, mut theirs) = (icon.with_extension("png"), skc("render"), Command::new("resvg"));
-    let commands = [ours.arg(&icon).arg("-o").arg(&png), theirs.arg(&icon).arg(&png)];
+    let mut commands = [ours.arg(&icon).arg("-o").arg(&png), theirs.arg(&icon).arg(&png)];
     let mut table = Table::new("Milliseconds for a whole process", &["skc render", "resvg"]);
-    table.add("an icon", commands.map(|command| median_ms(|| json(command).map(drop))));
+    let mut least = [Ok(f64::INFINITY), Ok(f64::INFINITY)];
+    for _ in 0..5 {
+        for (least, command) in least.iter_mut().zip(&mut commands) {
+            let Ok(so_far) = *least else { continue };
+            *least = median_ms(|| json(command).map(drop)).map(|ms| ms.min(so_far));
+        }
+    }
+    table.add("an icon", least);
     sheet.add("An icon beside the resvg command", table.mean("resvg", "skc render"), Goal::AtLeast(1.0));
     drop(table);
 

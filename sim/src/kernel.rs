@@ -199,7 +199,7 @@ impl Kernel {
     }
 }
 
-/// Each local array starts on a cache line and has a spare element, where idle lanes' atomics land.
+/// Each local array starts on a cache line and has spare elements, where idle lanes' atomics land.
 pub(crate) const fn local_stride(bytes: usize) -> usize {
     if bytes == 0 { 0 } else { (bytes + 16).next_multiple_of(64) }
 }

@@ -5,13 +5,18 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::io::{self, Seek, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use skc_device::{BuildOptions, Cache, Compiled, Program};
 
 use crate::{Error, Result};
+
+/// Macros can expand almost without end.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 const OLDEST: u32 = 15;
 const NEWEST: u32 = 30;
@@ -107,9 +112,14 @@ fn run(
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     input: &[u8],
 ) -> io::Result<Vec<u8>> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input).and_then(|()| file.rewind())?;
-    let Output { status, stdout, stderr } = Command::new(program).args(arguments).stdin(file).output()?;
+    let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+    stdin.write_all(input).and_then(|()| stdin.rewind())?;
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let Some(status) = wait_at_most(command.spawn()?, TIME_LIMIT)? else {
+        return Err(io::Error::other(format!("{} was stopped after {TIME_LIMIT:?}", program.display())));
+    };
+    let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
     match String::from_utf8_lossy(&stderr)
         .split("PLEASE submit a bug report")
         .next()
@@ -119,5 +129,36 @@ fn run(
         _ if status.success() => Ok(stdout),
         "" => Err(io::Error::other(format!("{} ended with {status}", program.display()))),
         log => Err(io::Error::other(log.to_string())),
+    }
+}
+
+/// Kills a process that takes longer.
+fn wait_at_most(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    while start.elapsed() < limit {
+        match child.try_wait()? {
+            None => std::thread::sleep(Duration::from_millis(1)),
+            ended => return Ok(ended),
+        }
+    }
+    child.kill().and_then(|()| child.wait()).map(|_| None)
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_is_stopped_at_its_limit() {
+        let sleep = |seconds, limit| {
+            wait_at_most(Command::new("sleep").arg(seconds).spawn().unwrap(), limit).unwrap()
+        };
+        assert!(sleep("1000", Duration::from_millis(10)).is_none());
+        assert!(sleep("0", TIME_LIMIT).unwrap().success());
     }
 }

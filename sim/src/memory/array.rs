@@ -64,7 +64,7 @@ pub struct Array<'a, T, S> {
 impl<T: Element, S: Space> Array<'_, T, S> {
     /// # Safety
     /// The region must be aligned to 8 bytes and stay valid, with no reference into it, for the
-    /// array's lifetime. It needs a storage's margins around it, and a local array one spare element behind it.
+    /// array's lifetime. It needs a storage's margins around it, and a local array two spare elements behind it.
     #[inline(always)]
     pub(crate) unsafe fn new(region: Region, parameter: usize) -> Self {
         Self {

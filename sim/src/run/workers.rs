@@ -21,10 +21,13 @@ const STAY_AWAKE: Duration = Duration::from_micros(300);
 /// Each claim takes this share of what is left for a thread, so that claims shrink towards the end.
 const SHARE: u32 = 8;
 
-/// Starting threads takes longer than a small picture. They start for so many units of work at once,
-const MANY_UNITS: u32 = 256;
-/// or when the caller has worked alone for so long.
+/// Starting threads takes longer than a small picture, so they start once the caller has worked this long alone.
 const LONG_ALONE: Duration = Duration::from_micros(500);
+/// Handing out work costs a few microseconds, and so do atomics that go from core to core. Work of a few
+/// light units is done sooner alone, so the caller tries that for this long.
+const BRIEFLY_ALONE: Duration = Duration::from_micros(25);
+/// Fewer units tend to be heavy, and more are always worth sharing.
+const FEW_LIGHT_UNITS: Range<u32> = 64..1024;
 /// Words that one thread copies at a time.
 const COPY_WORDS: usize = 1 << 16;
 
@@ -49,9 +52,9 @@ unsafe impl Send for Job {}
 unsafe impl Sync for Job {}
 
 impl Job {
-    fn claim(&self) -> Option<Range<u32>> {
+    fn claim(&self, most: u32) -> Option<Range<u32>> {
         let total = self.total;
-        let end = |start: u32| start + (total - start).div_ceil(SHARE * self.threads);
+        let end = |start: u32| start + (total - start).div_ceil(SHARE * self.threads).min(most);
         let more = |start| (start < total).then(|| end(start));
         self.claimed
             .try_update(Ordering::Relaxed, Ordering::Relaxed, more)
@@ -59,9 +62,9 @@ impl Job {
             .map(|start| start..end(start))
     }
 
-    /// Does a share of the work, unless none is left.
-    fn step(&self) -> bool {
-        let Some(units) = self.claim() else { return false };
+    /// Does a share of the work, of at most so many units, unless none is left.
+    fn step(&self, most: u32) -> bool {
+        let Some(units) = self.claim(most) else { return false };
         // SAFETY: these units have not finished, so the work is still borrowed.
         let (count, work) = (units.len() as u32, unsafe { &*self.work });
         if self.fault.get().is_none() {
@@ -76,7 +79,7 @@ impl Job {
     }
 
     fn help(&self) {
-        while self.step() {}
+        while self.step(u32::MAX) {}
     }
 }
 
@@ -136,16 +139,16 @@ impl Workers {
             fault: OnceLock::new(),
             panic: Mutex::default(),
         });
-        let mut has_more = true;
-        while has_more
-            && self.helpers.get().is_none()
-            && total < MANY_UNITS
-            && self.worked_alone.get() < LONG_ALONE
-        {
-            let start = Instant::now();
-            has_more = job.step();
-            self.worked_alone.update(|so_far| so_far + start.elapsed());
+        let patience = match self.helpers.get() {
+            None if total < FEW_LIGHT_UNITS.end => LONG_ALONE.saturating_sub(self.worked_alone.get()),
+            _ if FEW_LIGHT_UNITS.contains(&total) => BRIEFLY_ALONE,
+            _ => Duration::ZERO,
+        };
+        let (start, mut has_more) = (Instant::now(), true);
+        while has_more && start.elapsed() < patience {
+            has_more = job.step(16);
         }
+        self.worked_alone.update(|so_far| so_far + start.elapsed());
         if has_more {
             for helper in
                 self.helpers.get_or_init(|| self.start()).iter().take(total.saturating_sub(1) as usize)

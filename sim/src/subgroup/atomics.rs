@@ -105,7 +105,8 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         let sg = self.within(array, index, 1, "atomic", site);
         self.step::<S>(site);
         // In local memory idle lanes work on the array's spare element, which spares a branch for each.
-        let indices = sg.active().select(index, array.len()).plane(0);
+        // The one before it can hold the last bytes of an array that was cast.
+        let indices = sg.active().select(index, array.len() + 1).plane(0);
         let lanes = Requests {
             op,
             cells: array.data,
@@ -160,6 +161,20 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         old
     }
 
+    /// A few rows are quicker to look at than an element for each lane.
+    #[inline(always)]
+    fn is_small_and_defined<T: Word, S: Writable>(self, array: Array<T, S>) -> bool {
+        if array.len() > 8 * N as u32 || !array.len().is_multiple_of(N as u32) {
+            return false;
+        }
+        let mut all = self.splat(u32::MAX);
+        for first in (0..array.len()).step_by(N) {
+            // SAFETY: the row is in bounds, and checked mode has a shadow of the same size.
+            all &= unsafe { array.shadow.get_row(self.mode, first.into()) }.bitcast::<u32>();
+        }
+        all.ne(u32::MAX).bits == 0
+    }
+
     /// An atomic computes with the word that it finds, unless it simply replaces it.
     #[inline(always)]
     fn check_target<T: Word, S: Writable>(
@@ -169,7 +184,7 @@ impl<M: Mode, const N: usize> Subgroup<'_, M, N> {
         index: U32<M, N>,
         site: Caller,
     ) {
-        if self.active == 0 {
+        if self.active == 0 || (S::LOCAL && self.is_small_and_defined(array)) {
             return;
         }
         let indices = self.active().select(index, 0).plane(0);

@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and barriers.
 
-use skc_sim::{Grid, U64};
+use skc_sim::{Global, Grid, Input, Local, Mode, Subgroup, U64, arguments, kernel};
 
 use crate::harness::run;
 
@@ -18,6 +18,28 @@ fn idle_lanes_touch_nothing_even_beyond_an_array() {
         );
     });
     assert_eq!(run(&kernel, Grid::linear(1, 8), &[10, 11, 12, 13], 8), [12, 13, 0, 0, 0, 11, 12, 13]);
+}
+
+#[test]
+fn idle_lanes_atomics_spare_the_bytes_after_a_local_arrays_last_word() {
+    arguments! {
+        #[allow(dead_code)]
+        struct Args {
+            input: Input<u32>,
+            out: Global<u32>,
+            bytes: Local<u8, 6>,
+        }
+    }
+    #[inline(always)]
+    fn body<M: Mode>(sg: Subgroup<M>, args: Args) {
+        let six = sg.when(sg.lane().lt(6));
+        six.store_row(args.bytes, 0, 1u8);
+        sg.barrier();
+        sg.leader().atomic_add(args.bytes.cast::<u32>(), 0, 2);
+        sg.barrier();
+        six.store_row(args.out, 0, six.load_row(args.bytes, 0).cast::<u32>());
+    }
+    assert_eq!(run(&kernel!(body, Args, width = 8), Grid::linear(1, 8), &[0], 6), [3, 1, 1, 1, 1, 1]);
 }
 
 #[test]

@@ -53,13 +53,14 @@ pub struct GlobalSieve {
     bytes: usize,
     /// Of every access so far, or 0.
     element_bytes: u32,
-    /// How many more may pass, so that the backlog is never much larger than the shadow would be.
+    /// How many more may pass, which keeps the backlog within 64 MB, or twice the buffer's size.
     room: usize,
 }
 
 impl GlobalSieve {
     pub fn reset(&mut self, launch: u64, bytes: usize) {
-        (self.launch, self.bytes, self.element_bytes, self.room) = (launch, bytes, 0, 1024 + bytes / 64);
+        let room = (1 << 16) + (bytes / 8).min(1 << 19).max(bytes / 64);
+        (self.launch, self.bytes, self.element_bytes, self.room) = (launch, bytes, 0, room);
     }
 
     pub fn close(&mut self) {
@@ -82,11 +83,10 @@ impl GlobalSieve {
                 self.mark(first.wrapping_add(lowest) as usize, (highest - lowest + 1) as usize, class)
             }
             // Scattered stores are the commonest, and worth a loop of their own.
-            Indices::Each { first, count: 1 } if class == Class::Write => lanes_of(active)
-                .fold(true, |all, lane| all & self.mark_bits(first[lane] as usize, 1, Class::Write)),
-            Indices::Each { first, count } => {
-                lanes_of(active).all(|lane| self.mark(first[lane] as usize, count as usize, class))
+            Indices::Each { first, count: 1 } if class == Class::Write => {
+                self.mark_each(first, active, 1, Class::Write)
             }
+            Indices::Each { first, count } => self.mark_each(first, active, count as usize, class),
         };
         self.room = if passes { self.room - 1 } else { 0 };
         passes
@@ -102,6 +102,15 @@ impl GlobalSieve {
         let len = self.bytes / element_bytes as usize / 64 + 1;
         self.marks.resize(self.marks.len().max(len), Marks::default());
         true
+    }
+
+    #[inline(always)]
+    fn mark_each(&mut self, first: &[u32], active: u32, count: usize, class: Class) -> bool {
+        let mut passes = true;
+        for lane in lanes_of(active) {
+            passes &= self.mark(first[lane] as usize, count, class);
+        }
+        passes
     }
 
     #[inline(always)]
