@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::sheet::{Goal, Sheet, Table};
-use crate::tools::{json, name_of, number, peers, scratch, skc};
-
-/// Other work on a machine only ever slows a frame, so each cell is the least of so many medians, taken in turn.
-const ROUNDS: usize = 5;
+use crate::tools::{json, least_in_turn, name_of, number, peers, scratch, skc};
 
 /// The median of so many frames.
 fn frame_ms(drawing: &Path, width: u32, options: &[&str], frames: u32) -> Result<f64> {
@@ -18,23 +15,17 @@ fn frame_ms(drawing: &Path, width: u32, options: &[&str], frames: u32) -> Result
 
 /// Our cells, then resvg's and vello_cpu's.
 fn row(drawing: &Path, width: u32, ours: &[(&str, Vec<&str>)]) -> Vec<Result<f64>> {
-    let mut cells = Vec::from_iter((0..ours.len() + 2).map(|_| Ok(f64::INFINITY)));
-    for round in 0..ROUNDS {
-        // The peers time for seconds on end.
-        let theirs = (round % 2 == 0).then(|| peers("time", drawing, width));
-        for (at, cell) in cells.iter_mut().enumerate() {
-            let Ok(least) = *cell else { continue };
-            let ms = match (ours.get(at), &theirs) {
-                (Some((_, options)), _) => {
-                    frame_ms(drawing, width, options, ((200.0 / least) as u32).clamp(5, 200))
-                }
-                (None, Some(theirs)) => number(theirs, ["resvg_ms", "vello_cpu_2t_ms"][at - ours.len()]),
-                (None, None) => continue,
-            };
-            *cell = ms.map(|ms| ms.min(least));
+    let mut theirs = Err("the peers have not run".into());
+    least_in_turn(ours.len() + 2, |round, at, least| {
+        if let Some((_, options)) = ours.get(at) {
+            return frame_ms(drawing, width, options, ((200.0 / least) as u32).clamp(5, 200));
         }
-    }
-    cells
+        // One run of the peers gives both cells. It takes seconds, so every other round keeps the last.
+        if at == ours.len() && round % 2 == 0 {
+            theirs = peers("time", drawing, width);
+        }
+        number(&theirs, ["resvg_ms", "vello_cpu_2t_ms"][at - ours.len()])
+    })
 }
 
 pub fn compare(sheet: &mut Sheet, drawings: &[PathBuf], width: u32) -> Result<()> {

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::Result;
 use crate::sheet::{Goal, Sheet, Table};
-use crate::tools::{json, median_ms, name_of, scratch, skc};
+use crate::tools::{json, least_in_turn, median_ms, name_of, scratch, skc};
 
 const ICON: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" width="48" height="48" viewBox="0 0 24 24">
   <circle cx="12" cy="12" r="10" fill="#2a7"/>
@@ -25,16 +25,9 @@ pub fn compare(sheet: &mut Sheet, drawings: &[PathBuf], width: u32) -> Result<()
     let (_folder, icon) = scratch("icon.svg")?;
     std::fs::write(&icon, ICON)?;
     let (png, mut ours, mut theirs) = (icon.with_extension("png"), skc("render"), Command::new("resvg"));
-    let mut commands = [ours.arg(&icon).arg("-o").arg(&png), theirs.arg(&icon).arg(&png)];
+    let commands = [ours.arg(&icon).arg("-o").arg(&png), theirs.arg(&icon).arg(&png)];
     let mut table = Table::new("Milliseconds for a whole process", &["skc render", "resvg"]);
-    let mut least = [Ok(f64::INFINITY), Ok(f64::INFINITY)];
-    for _ in 0..5 {
-        for (least, command) in least.iter_mut().zip(&mut commands) {
-            let Ok(so_far) = *least else { continue };
-            *least = median_ms(|| json(command).map(drop)).map(|ms| ms.min(so_far));
-        }
-    }
-    table.add("an icon", least);
+    table.add("an icon", least_in_turn(2, |_, at, _| median_ms(|| json(commands[at]).map(drop))));
     sheet.add("An icon beside the resvg command", table.mean("resvg", "skc render"), Goal::AtLeast(1.0));
     drop(table);
 

@@ -77,3 +77,20 @@ pub fn median_ms(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     }
     Ok(median(times))
 }
+
+/// Other work on a machine only ever slows a run, so each cell is the least of five figures, taken in turn.
+/// `measure` gets the round, the cell and its least so far. A cell that fails is not tried again.
+pub fn least_in_turn(
+    cells: usize,
+    mut measure: impl FnMut(usize, usize, f64) -> Result<f64>,
+) -> Vec<Result<f64>> {
+    let mut cells = Vec::from_iter((0..cells).map(|_| Ok(f64::INFINITY)));
+    for round in 0..5 {
+        for (at, cell) in cells.iter_mut().enumerate() {
+            if let Ok(least) = *cell {
+                *cell = measure(round, at, least).map(|ms| ms.min(least));
+            }
+        }
+    }
+    cells
+}
