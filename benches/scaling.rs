@@ -55,8 +55,11 @@ fn processor_ms() -> f64 {
     statistics.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1e6
 }
 
+fn config() -> Config {
+    Config { threads: Some(1), ..Config::default() }
+}
+
 fn model() -> Model {
-    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
     Model::new(Options { threads: 1, ..Options::fast() })
 }
 
@@ -65,8 +68,7 @@ fn measure((.., page): Case, size: u32) -> skc::Result<()> {
     let (body, width) = page(size);
     let svg = format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="1000">{body}</svg>"#);
     let (drawing, mut model) = (skc::svg::read(svg.as_bytes())?, model());
-    let (mut context, mut image) =
-        (Context::new(&mut model, Config::default())?, drawing.image(Some(width))?);
+    let (mut context, mut image) = (Context::new(&mut model, config())?, drawing.image(Some(width))?);
     drawing.draw(&mut context, &mut image)?;
     let (start, mut frames) = (processor_ms(), 0);
     while frames < 2 || processor_ms() - start < 500.0 {
@@ -80,7 +82,7 @@ fn measure((.., page): Case, size: u32) -> skc::Result<()> {
 /// Whether 10,000 frames that create, draw and drop take no more memory than the first 1,000.
 fn memory_holds() -> skc::Result<bool> {
     let mut model = model();
-    let (mut context, mut peaks) = (Context::new(&mut model, Config::default())?, Vec::new());
+    let (mut context, mut peaks) = (Context::new(&mut model, config())?, Vec::new());
     for frame in 1..=10_000 {
         let stress = Stress { seed: frame % 50 };
         stress.draw(&mut context, &mut stress.image()?)?;

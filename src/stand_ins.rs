@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use skc_device::{AtomicCall, Command, Device, Event, Launch, Observation, Queue, Result};
+use skc_device::{AtomicCall, Buffer, Command, Device, Event, Launch, Observation, Queue, Result};
 use skc_traces::Catalog;
 
 /// A device on which a catalog's stand-ins run in place of their kernels.
@@ -39,6 +39,21 @@ impl skc_device::wrapper::Wrapper for StandIns<'_> {
 
     fn inner_mut(&mut self) -> &mut dyn Device {
         self.device
+    }
+
+    fn create_untimed_queue(&mut self) -> Result<Queue> {
+        self.device.create_untimed_queue()
+    }
+
+    fn upload_with(
+        &mut self,
+        queue: Queue,
+        buffer: Buffer,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
+        waits: &[Event],
+    ) -> Result<Event> {
+        self.device.upload_with(queue, buffer, words, write, waits)
     }
 
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event> {

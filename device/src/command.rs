@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skc_sim::{Grid, MAX_BUFFER_WORDS};
 
-use crate::{Array, Descriptor, Device, Error, ParameterKind, Patch, Result};
+use crate::{Array, Descriptor, Error, ParameterKind, Patch, Result};
 
 /// A buffer of the device that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -193,6 +193,18 @@ impl Command {
         Self::Write { buffer, patch: Patch::at(0, words) }
     }
 
+    /// An upload of words that `write` sets.
+    pub(crate) fn upload_with(
+        buffer: Buffer,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
+    ) -> Result<Self> {
+        buffer.check_range(0, words)?;
+        let mut words = vec![0; words];
+        write(&mut words);
+        Ok(Self::upload(buffer, words))
+    }
+
     /// Refuses a command that reaches outside its buffers, or does not fit its kernel.
     pub fn check(&self) -> Result<()> {
         match *self {
@@ -216,26 +228,4 @@ impl Command {
             Self::Launch(launch) => launch.grid.group_count() == 0,
         }
     }
-}
-
-/// [`Device::upload_pieces`], by a command for each.
-#[track_caller]
-pub(crate) fn upload_in_turn<D: Device + ?Sized>(
-    device: &mut D,
-    queue: Queue,
-    buffer: Buffer,
-    pieces: Vec<Vec<u32>>,
-    waits: &[Event],
-) -> Result<Event> {
-    let (mut pieces, mut offset) = (pieces.into_iter(), 0u32);
-    let mut next = |words: Vec<u32>| {
-        let patch = Patch::at(offset, words);
-        offset = offset.saturating_add(patch.words().len() as u32);
-        Command::Write { buffer, patch }
-    };
-    let mut event = device.enqueue(queue, next(pieces.next().unwrap_or_default()), waits)?;
-    for words in pieces {
-        event = device.enqueue(queue, next(words), &[])?;
-    }
-    Ok(event)
 }

@@ -82,16 +82,18 @@ pub trait Device {
     #[track_caller]
     fn enqueue(&mut self, queue: Queue, command: Command, waits: &[Event]) -> Result<Event>;
 
-    /// Uploads pieces end to end, from a buffer's start. Returns the event of the last command.
+    /// Uploads so many words to a buffer's start. `write` must set them all, and is called once, at once,
+    /// with the memory that the device takes them from soonest.
     #[track_caller]
-    fn upload_pieces(
+    fn upload_with(
         &mut self,
         queue: Queue,
         buffer: Buffer,
-        pieces: Vec<Vec<u32>>,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
         waits: &[Event],
     ) -> Result<Event> {
-        command::upload_in_turn(self, queue, buffer, pieces, waits)
+        self.enqueue(queue, Command::upload_with(buffer, words, write)?, waits)
     }
 
     /// Blocks until a command has run. Returns how long it took, or zero if it was waited for before.

@@ -6,7 +6,7 @@ use crate::{AtomicCall, Buffer, Command, Device, Event, Launch, Observation, Poo
 
 macro_rules! forward {
     ($($(#[$attribute:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
-        /// A [`Device`] that passes on every call which it does not override. All its queues are timed.
+        /// A [`Device`] that passes on every call which it does not override.
         ///
         /// Name the trait only where you implement it: its methods share their names with the device's.
         pub trait Wrapper {
@@ -19,6 +19,24 @@ macro_rules! forward {
             /// Serves [`Device::breadth`].
             fn breadth(&self) -> u32 {
                 self.inner().breadth()
+            }
+
+            /// Serves [`Device::create_untimed_queue`], by default as its own `create_queue`.
+            fn create_untimed_queue(&mut self) -> Result<Queue> {
+                Wrapper::create_queue(self)
+            }
+
+            /// Serves [`Device::upload_with`], by default as a command for its own `enqueue`.
+            #[track_caller]
+            fn upload_with(
+                &mut self,
+                queue: Queue,
+                buffer: Buffer,
+                words: usize,
+                write: &mut dyn FnMut(&mut [u32]),
+                waits: &[Event],
+            ) -> Result<Event> {
+                Wrapper::enqueue(self, queue, Command::upload_with(buffer, words, write)?, waits)
             }
 
             $(
@@ -41,6 +59,21 @@ macro_rules! forward {
 
             fn breadth(&self) -> u32 {
                 Wrapper::breadth(self)
+            }
+
+            fn create_untimed_queue(&mut self) -> Result<Queue> {
+                Wrapper::create_untimed_queue(self)
+            }
+
+            fn upload_with(
+                &mut self,
+                queue: Queue,
+                buffer: Buffer,
+                words: usize,
+                write: &mut dyn FnMut(&mut [u32]),
+                waits: &[Event],
+            ) -> Result<Event> {
+                Wrapper::upload_with(self, queue, buffer, words, write, waits)
             }
 
             $(fn $name(&mut self, $($argument: $type),*) -> $result {

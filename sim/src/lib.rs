@@ -50,6 +50,7 @@ mod site;
 mod snippet;
 mod stats;
 mod subgroup;
+mod workers;
 
 pub use error::Error;
 pub use explore::{Explored, Explorer, Failure, Search};
@@ -74,3 +75,4 @@ pub use site::{Caller, Site, intern};
 pub use stats::{Counts, KernelStats, Stats};
 pub use subgroup::atomics::AtomicOp;
 pub use subgroup::{Subgroup, interpreted};
+pub use workers::Workers;

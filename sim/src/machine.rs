@@ -10,16 +10,17 @@ use crate::enqueue::{DeviceQueue, Family, Member, QueueOptions, Report};
 use crate::kernel::Binding;
 use crate::memory::storage::{Region, Storage};
 use crate::run::monitor::MAX_OBSERVERS;
-use crate::run::workers::Workers;
 use crate::run::{self, Launch};
 use crate::{
     Allocator, Allow, Error, Finding, Grid, Kernel, MAX_GROUP_ITEMS, MAX_LOCAL_BYTES, Observer, Options,
-    ParameterKind, Pool, Scheduler, Stats, checkers, debugger,
+    ParameterKind, Pool, Scheduler, Stats, Workers, checkers, debugger,
 };
 
 /// The longest buffer, in words: 2 GiB, Gen9's largest allocation.
 pub const MAX_BUFFER_WORDS: usize = 1 << 29;
 const MAX_PARAMETERS: usize = 64;
+/// Words that one thread copies at a time.
+const COPY_WORDS: usize = 1 << 16;
 
 /// A buffer of the [`Machine`] that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +62,7 @@ pub struct Machine {
     pools: Vec<PoolChecker>,
     stats: Option<Stats>,
     allowed: Vec<Allow>,
-    workers: Option<Workers>,
+    workers: Option<&'static Workers>,
     /// The variables of the kernel that runs.
     statics: Vec<Storage>,
     printed: Arc<Mutex<Vec<u8>>>,
@@ -84,7 +85,7 @@ impl Machine {
             pools: Vec::new(),
             stats: None,
             allowed: Vec::new(),
-            workers: (!options.checked && options.threads > 1).then(|| Workers::new(options.threads)),
+            workers: (!options.checked && options.threads > 1).then(|| Workers::of(options.threads)),
             statics: Vec::new(),
             printed: Arc::default(),
             queue: None,
@@ -242,8 +243,11 @@ impl Machine {
     /// Copies a buffer's words from `offset` on, with all the machine's threads.
     pub fn read_into(&self, buffer: Buffer, offset: usize, into: &mut [u32]) {
         let words = &self.read(buffer)[offset..offset + into.len()];
-        match &self.workers {
-            Some(workers) => workers.copy(words, into),
+        match self.workers {
+            Some(workers) => {
+                let parts = into.chunks_mut(COPY_WORDS).zip(words.chunks(COPY_WORDS));
+                workers.map(parts, |(into, words)| into.copy_from_slice(words));
+            }
             None => into.copy_from_slice(words),
         }
     }
@@ -350,9 +354,9 @@ impl Machine {
         let can_spread = !launch.kernel.waits
             && launch.grid.group_count() > 1
             && family.as_ref().is_none_or(|it| !it.is_exposed);
-        let (mut findings, fatal) = match &self.workers {
+        let (mut findings, fatal) = match self.workers {
             _ if self.options.checked => self.run_checked(&launch, observers)?,
-            Some(workers) if can_spread => (Vec::new(), workers.run(&launch).err().map(|fault| *fault)),
+            Some(workers) if can_spread => (Vec::new(), run::spread::run(&launch, workers)),
             _ => (Vec::new(), run::here(&launch, None, &self.scheduler)),
         };
         findings.extend(family.iter().flat_map(|family| family.take_findings()));

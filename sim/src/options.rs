@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 
-use crate::Schedule;
+use crate::{Schedule, Workers};
 
 /// How a [`Machine`](crate::Machine) runs.
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +23,7 @@ pub struct Options {
 impl Options {
     /// Fast mode on every core.
     pub fn fast() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { checked: false, threads, ..Self::checked() }
+        Self { checked: false, threads: Workers::cores(), ..Self::checked() }
     }
 
     /// Checked mode, in order.

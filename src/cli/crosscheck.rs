@@ -99,6 +99,7 @@ fn default_device(args: &Args) -> &'static str {
 fn check(args: &Args, input: &Input, (job, folder): (usize, &Path), device: &mut Option<Tested>) -> Ended {
     let (trace, wants_picture) = (&trace_in(job, folder), args.batch.report.is_some());
     let (work, mut image, config) = input.load(&args.drawing)?;
+    let config = args.model.host(config);
     let (catalog, seed) = (args.sources.catalog()?, args.model.seed.unwrap_or(RECORDING_SEED));
     let Tested { opened, relaxed } = Tested::once(device, || {
         args.device.open(default_device(args), args.model.apply(true).seeded(!seed))

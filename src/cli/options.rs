@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::ops::Range;
 
+use skc::host::Config;
 use skc::sim::Allow;
 use skc::traces::Verdict;
 
@@ -23,16 +24,14 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    /// The model's options. Also sizes the threads that stroke and stage.
     pub fn apply(&self, checked: bool) -> skc::sim::Options {
         let mut options = if checked { skc::sim::Options::checked() } else { skc::sim::Options::fast() };
         options = self.seed.map_or(options, |seed| options.seeded(seed));
-        if let Some(threads) = self.threads.map(usize::from) {
-            options.threads = threads;
-            // This fails only if the pool has been sized already.
-            let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-        }
-        options
+        skc::sim::Options { threads: self.threads.map_or(options.threads, usize::from), ..options }
+    }
+
+    pub fn host(&self, config: Config) -> Config {
+        Config { threads: self.threads.map(u32::from), ..config }
     }
 }
 

@@ -56,6 +56,7 @@ fn record(args: &Args) -> Ended {
     } else {
         catalog = Some(args.sources.catalog()?);
         let (drawing, mut image, config) = args.drawing.load(input, Config::ORIGINAL_COHORT)?;
+        let config = args.model.host(config);
         Box::new(move |device| draw_and_release(&drawing, &mut image, config, device))
     };
     let mut opened = args.device.open(MODEL, options)?;

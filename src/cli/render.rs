@@ -46,7 +46,7 @@ fn render(args: &Args) -> Ended {
     let (drawing, mut image, config) = args.drawing.load(args.svg.as_deref(), Config::default().cohort)?;
     let mut opened = args.device.open(MODEL, args.model.apply(args.check || args.stats))?;
     opened.check(args.check, &args.checks, args.stats)?;
-    let mut context = Context::new(opened.device(), config)?;
+    let mut context = Context::new(opened.device(), args.model.host(config))?;
     let (mut times, mut first) = (Vec::new(), None);
     let frame = || {
         let start = Instant::now();

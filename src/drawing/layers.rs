@@ -40,7 +40,15 @@ impl<'a> Layers<'a> {
 
     fn add_node(&mut self, node: &'a Node<'a>, blend: Command<'a>, scope: Tiles) -> Result<()> {
         let (nodes, mask) = match &node.content {
-            Content::Fill(fill) => return self.add_fill(fill, node.opacity, &[blend], scope),
+            Content::Fill(fill) => return self.add_fill(fill, fill.number, node.opacity, &[blend], scope),
+            Content::Run(fills, _) => {
+                let mut numbered = fills.iter().zip(fills[0].number..fills[0].number + fills.len());
+                let add = |(fill, number)| self.add_fill(fill, number, 1.0, &[blend], scope);
+                return match blend {
+                    Command::Over => numbered.try_for_each(add),
+                    _ => numbered.rev().try_for_each(add),
+                };
+            }
             Content::Group(nodes, mask) => (nodes, mask),
         };
         let scope = scope.intersection(Tiles::covering(node.bounds));
@@ -49,7 +57,13 @@ impl<'a> Layers<'a> {
             ([Node { content: Content::Fill(fill), opacity, .. }], Some((kind, mask))) => {
                 self.styling.begin_plain(&[], &[Command::MaskZero])?;
                 self.add_mask(*kind, mask, scope)?;
-                self.add_fill(fill, opacity * node.opacity, &[Command::CoverMask, blend], scope)?;
+                self.add_fill(
+                    fill,
+                    fill.number,
+                    opacity * node.opacity,
+                    &[Command::CoverMask, blend],
+                    scope,
+                )?;
             }
             (_, Some((kind, mask))) => {
                 self.styling.begin_isolated(node.opacity, &[Command::CoverMask, blend, Command::MaskZero])?;
@@ -67,7 +81,7 @@ impl<'a> Layers<'a> {
     fn add_mask(&mut self, kind: MaskKind, nodes: &'a [Node<'a>], scope: Tiles) -> Result<()> {
         let to_mask = Command::PaintToMask(kind);
         if let [Node { content: Content::Fill(fill), opacity, .. }] = nodes {
-            return self.add_fill(fill, *opacity, &[to_mask], scope);
+            return self.add_fill(fill, fill.number, *opacity, &[to_mask], scope);
         }
         self.styling.begin_isolated(1.0, &[to_mask])?;
         self.add_siblings(nodes, scope)?;
@@ -78,6 +92,7 @@ impl<'a> Layers<'a> {
     fn add_fill(
         &mut self,
         fill: &'a Fill<'a>,
+        number: usize,
         opacity: f32,
         then: &[Command<'a>],
         scope: Tiles,
@@ -101,7 +116,7 @@ impl<'a> Layers<'a> {
             }
             _ => self.list.extend([paint].iter().chain(then)),
         }
-        self.placements.push((fill.number, self.styling.layer_of(&self.list)?, scope));
+        self.placements.push((number, self.styling.layer_of(&self.list)?, scope));
         Ok(())
     }
 }

@@ -3,16 +3,22 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use rayon::prelude::*;
+use skc_sim::Workers;
 
 use super::{Group, Item, Mask, Paint, Shape};
-use crate::host::{BlendMode, MaskKind, Rasterizer, Rect, Transform};
+use crate::host::{BlendMode, MaskKind, Rasterizer, Rect, Transform, batches};
 use crate::{Error, Result};
 
 /// Masks that use masks multiply, so a small file can ask for any number of items.
 const MAX_MASK_ITEMS: u32 = 1 << 22;
 /// Longer lists of items are shared among threads.
-const TASK_ITEMS: usize = 512;
+const TASK_ITEMS: usize = 128;
+/// The effort that one thread stages at a time. Fixed, so that the pool's layout does not depend on threads.
+pub(super) const TASK_EFFORT: u32 = 4096;
+/// What a shape costs beyond its points.
+const SHAPE_EFFORT: usize = 16;
+/// Fewer fills are not worth a run.
+const RUN_FILLS: usize = 8;
 /// A crisp edge through pixel centres is moved this far, so that it falls to one side of them.
 const NUDGE: f32 = 1.0 / 32.0;
 /// Nearer than this to a pixel's border, a clip rounds to it.
@@ -24,15 +30,18 @@ pub(super) struct Fill<'a> {
     pub shape: &'a Shape,
     pub transform: Transform,
     pub clip: Rect,
-    /// Its shape's, taken while that is in the cache.
+    /// The cost of staging its shape, taken while that is in the cache.
     pub effort: u32,
     pub rasterizer: Rasterizer,
-    /// Its raster's place among the frame's, once fills are numbered.
+    /// Its raster's place among the frame's, once fills are numbered. A run's follow its first.
     pub number: usize,
 }
 
 pub(super) enum Content<'a> {
     Fill(Fill<'a>),
+    /// Plain fills from front to back, outside masks and of one rasterizer, and their effort. It stands for
+    /// so many siblings, and spares the frame's own thread a look at each.
+    Run(Vec<Fill<'a>>, usize),
     /// Nodes from back to front, and their mask.
     Group(Vec<Node<'a>>, Option<(MaskKind, Vec<Node<'a>>)>),
 }
@@ -56,24 +65,31 @@ struct View {
 }
 
 /// The items that can show on a surface, from back to front.
-pub(super) fn plan(items: &[Item], to_pixels: Transform, surface: Rect) -> Result<Vec<Node<'_>>> {
+pub(super) fn plan<'a>(
+    items: &'a [Item],
+    to_pixels: Transform,
+    surface: Rect,
+    workers: &'static Workers,
+) -> Result<Vec<Node<'a>>> {
     let view = View { transform: to_pixels, clip: surface, window: surface, is_in_mask: false };
-    Planner { mask_items: AtomicU32::new(0) }.nodes(items, view)
+    Planner { mask_items: AtomicU32::new(0), workers }.nodes(items, view)
 }
 
 struct Planner {
     mask_items: AtomicU32,
+    workers: &'static Workers,
 }
 
 impl Planner {
     fn nodes<'a>(&self, items: &'a [Item], view: View) -> Result<Vec<Node<'a>>> {
         if items.len() > TASK_ITEMS {
-            let parts = items
-                .par_chunks(TASK_ITEMS)
-                .map(|items| self.nodes(items, view))
-                .collect::<Result<Vec<_>>>()?;
-            let mut nodes = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-            parts.into_iter().for_each(|part| nodes.extend(part));
+            let part = |items| {
+                self.nodes(items, view).map(|nodes| if view.is_in_mask { nodes } else { in_runs(nodes) })
+            };
+            let mut nodes = Vec::new();
+            for part in self.workers.map(items.chunks(TASK_ITEMS), part) {
+                nodes.extend(part?);
+            }
             return Ok(nodes);
         }
         let mut nodes = Vec::with_capacity(if view.is_in_mask { 1 } else { items.len() });
@@ -135,7 +151,7 @@ impl Planner {
         let is_plain = |opacity: f32, blend| opacity >= 1.0 && blend == BlendMode::Normal;
         match &mut nodes[..] {
             _ if bounds.is_empty() => return Ok(()),
-            [only] if masking.is_none() => {
+            [only] if masking.is_none() && !matches!(only.content, Content::Run(..)) => {
                 (only.opacity, only.blend) = (only.opacity * opacity.min(1.0), blend)
             }
             all if masking.is_none()
@@ -164,10 +180,49 @@ fn shape_node<'a>(shape: &'a Shape, view: &View) -> Option<Node<'a>> {
         (transform, bounds) = (transform.then_translate(NUDGE, NUDGE), bounds.outset(1.0));
     }
     let bounds = bounds.intersection(view.clip);
-    let (effort, rasterizer) = (shape.outline.effort().try_into().unwrap_or(u32::MAX), shape.rasterizer);
+    let effort = (SHAPE_EFFORT + shape.outline.effort()).try_into().unwrap_or(u32::MAX);
+    let rasterizer = shape.rasterizer;
     let content = Content::Fill(Fill { shape, transform, clip: view.clip, effort, rasterizer, number: 0 });
     let node = Node { content, bounds, opacity: 1.0, blend: BlendMode::Normal };
     (!bounds.intersection(view.window).is_empty()).then_some(node)
+}
+
+/// The same siblings, with runs in place of plain fills.
+fn in_runs(mut nodes: Vec<Node>) -> Vec<Node> {
+    let plain = |node: &Node<'_>| match node.content {
+        Content::Fill(fill) if node.opacity == 1.0 && node.blend == BlendMode::Normal => {
+            Some(fill.rasterizer)
+        }
+        _ => None,
+    };
+    let mut siblings = Vec::new();
+    for alike in nodes.chunk_by_mut(|a, b| plain(a).is_some() && plain(a) == plain(b)) {
+        if alike.len() < RUN_FILLS {
+            let empty = || Content::Run(Vec::new(), 0);
+            siblings.extend(
+                alike
+                    .iter_mut()
+                    .map(|node| Node { content: std::mem::replace(&mut node.content, empty()), ..*node }),
+            );
+            continue;
+        }
+        let effort =
+            |node: &Node| if let Content::Fill(fill) = node.content { fill.effort as usize } else { 0 };
+        for run in batches(alike, [TASK_EFFORT], |node| [effort(node)]) {
+            let mut fills = Vec::with_capacity(run.len());
+            fills.extend(
+                run.iter().rev().filter_map(|node| {
+                    if let Content::Fill(fill) = node.content { Some(fill) } else { None }
+                }),
+            );
+            siblings.push(Node {
+                content: Content::Run(fills, run.iter().map(effort).sum()),
+                bounds: bounds_of(run),
+                ..run[0]
+            });
+        }
+    }
+    siblings
 }
 
 fn bounds_of(nodes: &[Node]) -> Rect {

@@ -3,8 +3,6 @@
 
 use skc_kernels::layout::{MAX_SLAB_KEYS, TURN_ROUNDS};
 
-use super::Tiles;
-
 /// A fill's pieces are shared by at most so many subgroups.
 const MOST_TURNS: u32 = 32;
 
@@ -31,7 +29,7 @@ impl Breadth {
     /// Whether an upload is worth a queue of its own. On a GPU, waiting between queues takes longer than
     /// most launches.
     pub fn overlaps(self, words: usize) -> bool {
-        words >= 4 * (self.0 as usize - 1)
+        words >= 64 * (self.0 as usize - 1)
     }
 
     /// The paths or rasters that a subgroup frees.
@@ -49,25 +47,34 @@ impl Breadth {
         self.0.saturating_mul(8).max(4096)
     }
 
-    /// The tiles in a band of any of these rasters. One with no more stays whole.
-    pub fn band_tiles(self, rasters: impl Iterator<Item = Tiles>) -> u64 {
-        (rasters.map(Tiles::count).sum::<u64>() / u64::from(self.0)).max(128)
+    /// The tiles in a band, among rasters with so many in all. One with no more stays whole.
+    pub fn band_tiles(self, tiles: u64) -> u64 {
+        (tiles / u64::from(self.0)).max(128)
     }
 
-    /// For fills of so many batches, the longest of so many pieces: how many subgroups take turns at each
-    /// batch. Every one of them flattens it all, so the extra ones are limited.
-    pub fn turns(self, fills: impl Iterator<Item = (u32, u32)>) -> impl Fn(u32) -> u32 {
-        let turns = |pieces: u32, each: u32| (pieces / each).next_power_of_two().min(MOST_TURNS);
-        let mut each = 16 * TURN_ROUNDS;
-        let long = Vec::from_iter(fills.filter(|&(_, pieces)| turns(pieces, each) > 1));
-        let extra = |each| -> u64 {
-            long.iter()
-                .map(|&(batches, pieces)| u64::from(batches) * u64::from(turns(pieces, each) - 1))
-                .sum()
+    /// How the fills take turns, given the batches and the most pieces of all the long ones.
+    pub fn turns(self, long: impl Iterator<Item = (u32, u32)> + Clone) -> Turns {
+        let extra = |turns: Turns| -> u64 {
+            long.clone().map(|(batches, pieces)| u64::from(batches) * u64::from(turns.at(pieces) - 1)).sum()
         };
-        while extra(each) > 4 * u64::from(self.0 - 1) {
-            each *= 2;
+        let mut turns = Turns::SHORTEST;
+        // Every subgroup that takes turns at a batch flattens it all, so the extra ones are limited.
+        while extra(turns) > 4 * u64::from(self.0 - 1) {
+            turns.0 *= 2;
         }
-        move |pieces| turns(pieces, each)
+        turns
+    }
+}
+
+/// The pieces of a batch that are worth a subgroup.
+#[derive(Clone, Copy)]
+pub(super) struct Turns(u32);
+
+impl Turns {
+    pub const SHORTEST: Self = Self(16 * TURN_ROUNDS);
+
+    /// How many subgroups take turns at each batch of a fill whose longest has so many pieces.
+    pub fn at(self, pieces: u32) -> u32 {
+        (pieces >> self.0.ilog2()).next_power_of_two().min(MOST_TURNS)
     }
 }

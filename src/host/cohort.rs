@@ -4,14 +4,13 @@ use skc_device::Buffer;
 use skc_kernels::layout::*;
 use skc_kernels::*;
 
-use super::bands::{self, Banded};
 use super::config::{MAX_KEYS, batches};
-use super::handles::Kind;
 use super::pool::Batch;
-use super::raster_builder::{Fill, Plan};
+use super::raster_builder::Plan;
+use super::runs::{self, Run};
 use super::sort::{Rank, sort};
 use super::work::args;
-use super::{Context, Raster, Rasterizer};
+use super::{Context, Rasterizer, Rasters};
 use crate::Result;
 
 /// A cohort's rasterize commands, on the device.
@@ -25,70 +24,48 @@ struct Commands {
 }
 
 impl Context<'_> {
-    /// Builds the plans' rasters, given the handles of all their paths.
+    /// Adds the plans' rasters to others, given the handles of all their paths.
     pub(super) fn build_rasters(
         &mut self,
         plans: &[Plan],
         paths: &[u32],
         rasterizer: Rasterizer,
-    ) -> Result<Vec<Raster>> {
+        rasters: &mut Rasters,
+    ) -> Result<()> {
         let limits = [self.config().cohort, self.config().cohort_fills, self.config().cohort_commands];
-        let all = bands::cut(plans, paths, self.pool_breadth(), self.config().cohort);
-        let sizes = |raster: &Banded| {
-            [
-                raster.bands() as usize,
-                raster.fills.len(),
-                raster.fills.iter().map(|fill| fill.batches as usize).sum(),
-            ]
-        };
-        let mut rasters = Vec::with_capacity(all.len());
-        for cohort in batches(&all, limits, sizes) {
-            let bands: u32 = cohort.iter().map(Banded::bands).sum();
-            let handles = self.build(bands as usize, |context, handles| {
+        let runs = runs::cut(plans, paths, (self.pool_breadth(), limits), self.work.workers);
+        for cohort in batches(&runs, limits, |run| run.sizes) {
+            let bands = cohort.iter().map(|run| run.sizes[0]).sum();
+            rasters.handles.object.1.extend(self.build(bands, |context, handles| {
                 let commands = context.expand_fills(cohort)?;
                 context.retrying(|context| context.build_cohort(rasterizer, commands, cohort, handles))
-            })?;
-            let mut handles = &handles[..];
-            rasters.extend(cohort.iter().map(|raster| {
-                let own = handles.split_off(..raster.bands() as usize).unwrap_or_default();
-                let bands = own.iter().map(|&handle| self.handles.lease((Kind::Raster, handle))).collect();
-                Raster { bands, band_shift: raster.shift, tiles: raster.tiles }
-            }));
+            })?);
         }
-        Ok(rasters)
+        runs.into_iter().for_each(|run| rasters.directory.push(run.cuts, run.sizes[0]));
+        Ok(())
     }
 
     /// The host knows each path's batches, so the count needs no read-back.
-    fn expand_fills(&mut self, cohort: &[Banded]) -> Result<Commands> {
-        let breadth = self.pool_breadth();
-        let turns_for = breadth.turns(
-            cohort.iter().flat_map(|raster| raster.fills).map(|fill| (fill.batches, fill.most_pieces)),
-        );
-        let (mut cmds_in, mut records) =
-            (Vec::with_capacity(2 * cohort.len()), Vec::with_capacity(cohort.len()));
-        let (mut first_band, mut count) = (0, 0);
-        for raster in cohort {
-            for &Fill { path, batches, most_pieces, mut record } in raster.fills {
-                let turns = turns_for(most_pieces);
-                record[FILL_RASTER as usize] = first_band;
-                for turn in 0..turns {
-                    record[FILL_SHARE as usize] = SHARE_BAND_SHIFT.put(raster.shift)
-                        | SHARE_LAST_TURN.put(turns - 1)
-                        | SHARE_TURN.put(turn);
-                    cmds_in.extend([raster.paths[path as usize], records.len() as u32]);
-                    records.push(record);
-                    count += batches as usize;
-                }
-            }
-            first_band += raster.bands();
-        }
-        let each = breadth.rasterized(count as u32);
-        let (map, fill_count) = (self.map()?, records.len() as u32);
+    fn expand_fills(&mut self, cohort: &[Run]) -> Result<Commands> {
+        let mut all = [0; 3];
+        let after = |run: &Run| {
+            let earlier = all;
+            all = runs::sum(all, run.sizes);
+            earlier
+        };
+        let earlier = Vec::from_iter(cohort.iter().map(after));
+        let parts = |words| cohort.iter().zip(&earlier).map(move |part| (words * part.0.sizes[1], part));
+        let [_, fill_count, count] = all;
+        let (each, map) = (self.pool_breadth().rasterized(count as u32), self.map()?);
         let Self { work, pool, .. } = self;
-        let (cmds, atomics) = (work.buffer("cmds", 2 * count)?, work.filled("atomics", 2, 0)?);
-        let (cmds_in, fills) =
-            (work.upload("cmds_in", cmds_in)?, work.upload("fills", records.into_flattened())?);
-        work.launch(&FILLS_EXPAND, fill_count, args![pool.elems, atomics, map, cmds_in, cmds])?;
+        let (cmds, atomics) = (work.buffer("cmds", 2 * count)?, work.upload("atomics", &[0; 2])?);
+        let cmds_in = work.upload_parts("cmds_in", parts(2), |(run, earlier), words| {
+            run.write_commands(earlier[1], words)
+        })?;
+        work.launch(&FILLS_EXPAND, fill_count as u32, args![pool.elems, atomics, map, cmds_in, cmds])?;
+        let fills = work.upload_parts("fills", parts(FILL_WORDS as usize), |(run, earlier), words| {
+            run.write_records(earlier[0], words)
+        })?;
         Ok(Commands { fills, cmds, count: count as u32, each })
     }
 
@@ -96,7 +73,7 @@ impl Context<'_> {
         &mut self,
         rasterizer: Rasterizer,
         commands: Commands,
-        cohort: &[Banded],
+        cohort: &[Run],
         handles: &[u32],
     ) -> Result<Batch<()>> {
         let kernels: &[&Kernel] = match rasterizer {
@@ -134,7 +111,7 @@ impl Context<'_> {
 
         let (map, keys, rasters) = (self.map()?, counters.keys, handles.len() as u32);
         let Self { work, pool, .. } = self;
-        let last = |axis: usize| cohort.iter().map(|raster| raster.last_tile()[axis]).max().unwrap_or(0);
+        let last = |axis: usize| cohort.iter().map(|run| run.last_tile[axis]).max().unwrap_or(0);
         let ranks = [
             Rank::high(TTRK_X, last(0)),
             Rank::high(TTRK_Y, last(1)),
@@ -142,10 +119,8 @@ impl Context<'_> {
             Rank::low(TTRK_RASTER_HIGH, (rasters - 1) >> TTRK_RASTER_LOW.bits),
         ];
         let ttrks = sort(work, ttrks, "spare_ttrks", keys, &ranks)?;
-        let (metas, raster_ids) = (
-            work.filled("metas", meta_table_words(rasters), 0)?,
-            work.upload("raster_ids", handles.to_vec())?,
-        );
+        let (metas, raster_ids) =
+            (work.filled("metas", meta_table_words(rasters), 0)?, work.upload("raster_ids", handles)?);
         let slab = work.breadth.slab(keys);
         work.launch(&SEGMENT_TTRK, keys.div_ceil(slab), args![ttrks, keys, slab, metas])?;
         work.launch(

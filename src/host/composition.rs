@@ -3,9 +3,14 @@
 use std::rc::Rc;
 
 use skc_device::Buffer;
+use skc_sim::Workers;
 
-use super::handles::Lease;
-use super::{Layer, Raster, Tiles};
+use super::bands::Bands;
+use super::handles::{Lease, Many};
+use super::{Layer, Raster, Rasters, Tiles};
+
+/// The placements that one thread handles at a time.
+const RUN_PLACEMENTS: usize = 512;
 
 /// One band of a placed raster.
 pub(super) struct Placement {
@@ -15,6 +20,29 @@ pub(super) struct Placement {
     pub corner: [i32; 2],
     /// The tiles in which it can show.
     pub tiles: Tiles,
+}
+
+/// Adds a raster's bands that can show.
+#[inline]
+fn place(
+    placements: &mut Vec<Placement>,
+    (bands, handles): (Bands, &[u32]),
+    layer: Layer,
+    offset: [i32; 2],
+    clip: Tiles,
+) {
+    let shifted = bands.tiles.shifted(offset);
+    for (band, &handle) in (0..).zip(handles) {
+        let [top, bottom] = [band, band + 1].map(|band| shifted.min[1].saturating_add(band << bands.shift));
+        let tiles =
+            shifted.intersection(clip).intersection(Tiles { min: [i32::MIN, top], max: [i32::MAX, bottom] });
+        placements.extend((!tiles.is_empty()).then_some(Placement {
+            handle,
+            layer,
+            corner: shifted.min,
+            tiles,
+        }));
+    }
 }
 
 /// A composition's sorted keys, kept on the device for surfaces of one size.
@@ -29,8 +57,9 @@ pub(super) struct Seal {
 /// Each render places and sorts it anew, unless it was [sealed](super::Context::seal).
 #[derive(Default)]
 pub struct Composition {
-    pub(super) placements: Vec<Placement>,
-    rasters: Vec<Rc<[Lease]>>,
+    /// In runs.
+    pub(super) placements: Vec<Vec<Placement>>,
+    rasters: Vec<Rc<Lease<Many>>>,
     /// One raster that is from another context than the first, if any is.
     stranger: usize,
     /// One more than the last layer in use.
@@ -44,13 +73,21 @@ impl Composition {
         Self::default()
     }
 
-    /// One with room for so many placements.
-    pub fn with_capacity(placements: usize) -> Self {
-        Self {
-            placements: Vec::with_capacity(placements),
-            rasters: Vec::with_capacity(placements),
-            ..Self::default()
-        }
+    /// Places rasters, given their numbers, each on its layer and within its clip.
+    pub(crate) fn of(rasters: Rasters, placed: &[(usize, Layer, Tiles)], workers: &Workers) -> Self {
+        let (directory, handles) = (&rasters.directory, &rasters.handles.object.1);
+        let run = |placed: &[(usize, Layer, Tiles)]| {
+            let (mut run, mut layers) = (Vec::with_capacity(placed.len()), 0);
+            for &(raster, layer, clip) in placed {
+                place(&mut run, directory.find(raster, handles), layer, [0, 0], clip);
+                layers = layers.max(layer.0 + 1);
+            }
+            (run, layers)
+        };
+        let (placements, layers): (_, Vec<_>) =
+            workers.map(placed.chunks(RUN_PLACEMENTS), run).into_iter().unzip();
+        let layers = layers.into_iter().max().unwrap_or(0);
+        Self { placements, layers, rasters: vec![Rc::new(rasters.handles)], ..Self::default() }
     }
 
     /// Unseals, and places a raster, shifted by whole tiles. What falls off the surface is clipped.
@@ -66,32 +103,27 @@ impl Composition {
         offset: [i32; 2],
         clip: Tiles,
     ) -> &mut Self {
-        let shifted = raster.tiles.shifted(offset);
-        for (band, lease) in (0..).zip(raster.bands.iter()) {
-            let [top, bottom] =
-                [band, band + 1].map(|band| shifted.min[1].saturating_add(band << raster.band_shift));
-            let tiles = shifted
-                .intersection(clip)
-                .intersection(Tiles { min: [i32::MIN, top], max: [i32::MAX, bottom] });
-            let placement = Placement { handle: lease.object.1, layer, corner: shifted.min, tiles };
-            self.placements.extend((!tiles.is_empty()).then_some(placement));
-        }
-        if self.rasters.first().is_some_and(|first| !first[0].is_akin_to(&raster.bands[0])) {
+        let run = match self.placements.last_mut() {
+            Some(run) if run.len() < RUN_PLACEMENTS => run,
+            _ => self.placements.push_mut(Vec::new()),
+        };
+        place(run, (raster.bands, &raster.handles.object.1), layer, offset, clip);
+        if self.rasters.first().is_some_and(|first| !first.is_akin_to(&raster.handles)) {
             self.stranger = self.rasters.len();
         }
-        self.rasters.push(raster.bands.clone());
+        self.rasters.push(raster.handles.clone());
         self.layers = self.layers.max(layer.0 + 1);
         self.unseal()
     }
 
     /// The tiles in which anything placed can show, if there are any.
     pub fn bounds(&self) -> Option<Tiles> {
-        self.placements.iter().map(|placement| placement.tiles).reduce(Tiles::union)
+        self.placements.iter().flatten().map(|placement| placement.tiles).reduce(Tiles::union)
     }
 
     /// If these belong to a context, all its rasters do.
-    pub(super) fn witnesses(&self) -> impl Iterator<Item = &Lease> {
-        [0, self.stranger].into_iter().filter_map(|at| self.rasters.get(at)?.first())
+    pub(super) fn witnesses(&self) -> impl Iterator<Item = &Lease<Many>> {
+        [0, self.stranger].into_iter().filter_map(|at| self.rasters.get(at).map(Rc::as_ref))
     }
 
     /// Whether its keys are kept on the device.

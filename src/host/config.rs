@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use skc_kernels::layout::{MAX_BLOCKS, MAX_COHORT, MAX_SIDE, MAX_TTRKS};
+use skc_sim::Workers;
 
 use crate::{Error, Result};
 
@@ -50,6 +51,9 @@ pub struct Config {
     pub reclaim_batch: u32,
     /// The subgroups that work is shared among; by default as many as keep the device busy.
     pub breadth: Option<u32>,
+    /// The host's threads for stroking, staging and the like; by default one for each core. A fast model
+    /// with as many [shares them](skc_sim::Workers::of).
+    pub threads: Option<u32>,
     /// Whether to wait for every command, and keep [its time](super::Context::take_times).
     pub is_timed: bool,
 }
@@ -74,8 +78,13 @@ impl Config {
             band_pixels: 4096 * 4096,
             reclaim_batch: 28,
             breadth: None,
+            threads: None,
             is_timed: false,
         }
+    }
+
+    pub(crate) fn workers(&self) -> &'static Workers {
+        Workers::of(self.threads.map_or_else(Workers::cores, |threads| threads as usize))
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -93,6 +102,7 @@ impl Config {
             ("a band", "band_pixels", self.band_pixels, 1..=MAX_SIDE * MAX_SIDE),
             ("a reclaim_batch", "handles", self.reclaim_batch, 1..=MAX_BLOCKS),
             ("a breadth", "subgroups", self.breadth.unwrap_or(1), 1..=1 << 20),
+            ("a context", "threads", self.threads.unwrap_or(1), 1..=1024),
         ];
         match limits.into_iter().find(|(.., value, range)| !range.contains(value)) {
             Some((whole, parts, value, range)) => Error::invalid(format!(
@@ -121,6 +131,7 @@ impl Default for Config {
             band_pixels: 4096 * 4096,
             reclaim_batch: 1 << 18,
             breadth: None,
+            threads: None,
             is_timed: false,
         }
     }

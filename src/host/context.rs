@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use skc_device::{Buffer, Device};
 use skc_kernels::{PATHS_RECLAIM, RASTERS_RECLAIM};
+use skc_sim::Workers;
 
 use super::breadth::Breadth;
 use super::config::MAX_KEYS;
@@ -44,7 +45,7 @@ impl<'d> Context<'d> {
             for batch in dropped.chunks(self.config.reclaim_batch as usize) {
                 let (count, map) = (batch.len() as u32, self.map()?);
                 let Self { work, pool, .. } = self;
-                let handles = work.upload("handles", batch.to_vec())?;
+                let handles = work.upload("handles", batch)?;
                 let each = work.breadth.reclaimed(count);
                 work.launch(
                     kernel,
@@ -82,9 +83,13 @@ impl<'d> Context<'d> {
         if let PoolSize::Fixed(_) = self.config.pool { Breadth(1) } else { self.work.breadth }
     }
 
+    pub(crate) fn workers(&self) -> &'static Workers {
+        self.work.workers
+    }
+
     /// How many rasters' paths to stage at a time.
-    pub(crate) fn best_cohort(&self) -> usize {
-        self.config.cohort.min(self.pool_breadth().cohort()) as usize
+    pub(crate) fn best_cohort(&self) -> u32 {
+        self.config.cohort.min(self.pool_breadth().cohort())
     }
 
     /// Marks a point in the work, if the device is a recorder.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use skc_device::Buffer;
 
+use super::bands::Bands;
 use super::path_builder::Extent;
 use super::{Rect, Tiles};
 use crate::{Error, Result};
@@ -23,6 +24,15 @@ pub(super) struct Dropped {
     pub buffers: Vec<Buffer>,
 }
 
+impl Dropped {
+    fn of(&mut self, kind: Kind) -> &mut Vec<u32> {
+        match kind {
+            Kind::Path => &mut self.paths,
+            Kind::Raster => &mut self.rasters,
+        }
+    }
+}
+
 /// Something that goes back to its context when it is dropped.
 pub(super) trait Leased {
     fn give_back(&self, dropped: &mut Dropped);
@@ -30,20 +40,17 @@ pub(super) trait Leased {
 
 impl Leased for (Kind, u32) {
     fn give_back(&self, dropped: &mut Dropped) {
-        match *self {
-            (Kind::Path, handle) => dropped.paths.push(handle),
-            (Kind::Raster, handle) => dropped.rasters.push(handle),
-        }
+        dropped.of(self.0).push(self.1);
     }
 }
 
-/// Paths' handles.
-#[derive(Default)]
-pub(super) struct Paths(pub Vec<u32>);
+/// Handles that are dropped together.
+#[derive(Debug)]
+pub(super) struct Many(pub Kind, pub Vec<u32>);
 
-impl Leased for Paths {
+impl Leased for Many {
     fn give_back(&self, dropped: &mut Dropped) {
-        dropped.paths.extend(&self.0);
+        dropped.of(self.0).extend(&self.1);
     }
 }
 
@@ -59,7 +66,7 @@ pub(super) struct Lease<T: Leased = (Kind, u32)> {
     dropped: Rc<RefCell<Dropped>>,
 }
 
-impl Lease {
+impl<T: Leased> Lease<T> {
     /// Whether one context gave both.
     pub fn is_akin_to(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.dropped, &other.dropped)
@@ -89,17 +96,15 @@ impl Path {
 /// Filled paths in a context's pool, cut into tiles and ready to be placed.
 #[derive(Clone, Debug)]
 pub struct Raster {
-    /// On the device, each `1 << band_shift` rows of its tiles are a raster.
-    pub(super) bands: Rc<[Lease]>,
-    pub(super) band_shift: u32,
-    /// Its own tiles count from the first of these.
-    pub(super) tiles: Tiles,
+    /// On the device, each of its bands is a raster.
+    pub(super) handles: Rc<Lease<Many>>,
+    pub(super) bands: Bands,
 }
 
 impl Raster {
     /// The tiles in which it can have keys, unless it lies wholly outside its clips.
     pub fn bounds(&self) -> Option<Tiles> {
-        (!self.tiles.is_empty()).then_some(self.tiles)
+        (!self.bands.tiles.is_empty()).then_some(self.bands.tiles)
     }
 }
 
@@ -138,12 +143,12 @@ impl Handles {
         self.dropped.take()
     }
 
-    pub fn of<T: Leased + Copy>(&self, lease: &Lease<T>) -> Result<T> {
+    pub fn of<'a, T: Leased>(&self, lease: &'a Lease<T>) -> Result<&'a T> {
         if !Rc::ptr_eq(&lease.dropped, &self.dropped) {
             return Error::invalid(
                 "a path, raster, surface or sealed composition belongs to another context",
             );
         }
-        Ok(lease.object)
+        Ok(&lease.object)
     }
 }

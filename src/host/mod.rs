@@ -42,7 +42,9 @@ mod paths;
 mod place;
 mod pool;
 mod raster_builder;
+mod rasters;
 mod render;
+mod runs;
 mod shapes;
 mod sort;
 mod styling;
@@ -65,4 +67,5 @@ pub use styling::{Layer, MAX_GROUP_DEPTH, Styling};
 pub use surface::{Surface, Target};
 
 pub(crate) use config::batches;
+pub(crate) use rasters::Rasters;
 pub(crate) use shapes::Shapes;

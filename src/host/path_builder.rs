@@ -114,6 +114,13 @@ impl PathBuilder {
         }
     }
 
+    /// One with room for about so many paths and points.
+    pub fn with_capacity(paths: usize, points: usize) -> Self {
+        let blocks = 2 * paths + points / 12;
+        let (words, commands) = (Vec::with_capacity(blocks * BLOCK), Vec::with_capacity(blocks));
+        Self { words, commands, paths: Vec::with_capacity(paths), ..Self::new() }
+    }
+
     /// Closes the contour and starts another.
     pub fn move_to(&mut self, point: Point) -> &mut Self {
         self.close();

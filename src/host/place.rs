@@ -5,7 +5,7 @@ use skc_kernels::layout::*;
 use skc_kernels::{PLACE, SEGMENT_TTCK};
 
 use super::composition::{Placement, Seal};
-use super::config::MAX_KEYS;
+use super::config::{MAX_KEYS, batches};
 use super::pool::Batch;
 use super::sort::{Rank, sort};
 use super::work::args;
@@ -79,7 +79,7 @@ impl Context<'_> {
 
             let table = page * table_words;
             work.fill(tile_starts, table + area.min[1] as u32 * columns, area.size()[1] * columns, NONE)?;
-            work.fill(tile_starts, table + table_words - 1, 1, total + count)?;
+            work.set(tile_starts, table + table_words - 1, total + count)?;
             let slab = work.breadth.slab(count);
             work.launch(
                 &SEGMENT_TTCK,
@@ -98,33 +98,47 @@ impl Context<'_> {
         Ok(all.map(|ttcks| (Keys { ttcks, tile_starts }, total)))
     }
 
-    /// For each page, the commands of the rasters that can show in the area.
-    fn place_commands(&self, composition: &Composition, area: Tiles) -> Result<Vec<Vec<Command>>> {
-        let mut pages = vec![Vec::new(); composition.pages() as usize];
-        pages[0].reserve(composition.placements.len());
+    /// For each page, the commands of the rasters that can show in the area, in runs that fit a batch.
+    fn place_commands(&self, composition: &Composition, area: Tiles) -> Result<Vec<Vec<Vec<Command>>>> {
         composition.witnesses().try_for_each(|lease| self.handles.of(lease).map(drop))?;
-        for &Placement { handle, layer, corner: [x, y], tiles } in &composition.placements {
-            let clip = tiles.intersection(area);
-            if !clip.is_empty() {
-                let mut command = [handle; _];
-                command[PLACE_LAYER as usize] = layer.0 % PAGE_LAYERS;
-                (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
-                command[PLACE_CLIP as usize..].copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
-                pages[(layer.0 / PAGE_LAYERS) as usize].push(command);
+        let batch = self.config().place_batch as usize;
+        let runs_of = |placements: &Vec<Placement>| {
+            let mut runs: Vec<(u32, Vec<Command>)> = Vec::new();
+            for &Placement { handle, layer, corner: [x, y], tiles } in placements {
+                let (clip, page) = (tiles.intersection(area), layer.0 / PAGE_LAYERS);
+                if !clip.is_empty() {
+                    let mut command = [handle; _];
+                    command[PLACE_LAYER as usize] = layer.0 % PAGE_LAYERS;
+                    (command[PLACE_X as usize], command[PLACE_Y as usize]) = (x as u32, y as u32);
+                    command[PLACE_CLIP as usize..]
+                        .copy_from_slice(bytemuck::cast_slice(&[clip.min, clip.max]));
+                    match runs.iter_mut().rfind(|run| run.0 == page) {
+                        Some((_, run)) if run.len() < batch => run.push(command),
+                        _ => runs
+                            .push_mut((page, Vec::with_capacity(placements.len().min(batch))))
+                            .1
+                            .push(command),
+                    }
+                }
             }
-        }
+            runs
+        };
+        let mut pages = vec![Vec::new(); composition.pages() as usize];
+        let runs = self.work.workers.map(&composition.placements, runs_of);
+        runs.into_iter().flatten().for_each(|(page, run)| pages[page as usize].push(run));
         Ok(pages)
     }
 
     /// The commands' unsorted keys and their number, unless there are more than `most`.
-    fn place(&mut self, commands: &[Command], most: u32) -> Result<Option<(Buffer, u32)>> {
-        let (map, batch) = (self.map()?, self.config().place_batch as usize);
+    fn place(&mut self, commands: &[Vec<Command>], most: u32) -> Result<Option<(Buffer, u32)>> {
+        let (map, batch) = (self.map()?, self.config().place_batch);
         self.retrying(|context| {
             let (ttcks, counters) =
                 context.filling_keys("ttcks", (None, most), |Self { work, pool, .. }, ttcks, capacity| {
-                    commands.chunks(batch).try_for_each(|batch| {
-                        let cmds = work.upload("placements", batch.as_flattened().to_vec())?;
-                        let count = batch.len() as u32;
+                    batches(commands, [batch], |run| [run.len()]).try_for_each(|batch| {
+                        let cmds =
+                            work.upload_slices("placements", batch.iter().map(|run| run.as_flattened()))?;
+                        let count = batch.iter().map(|run| run.len() as u32).sum::<u32>();
                         work.launch(
                             &PLACE,
                             count,

@@ -86,7 +86,7 @@ impl Pool {
 
     pub fn read_counters(&mut self, work: &mut Work) -> Result<Counters> {
         let mut words = [0; COUNTER_WORDS as usize];
-        work.read(self.counters, 0, &mut words)?;
+        work.read_in_line(self.counters, &mut words)?;
         let [reads, writes, status, keys] =
             [COUNTER_READS, COUNTER_WRITES, COUNTER_STATUS, COUNTER_KEYS].map(|at| words[at as usize]);
         self.known_free = if status == 0 { writes.wrapping_sub(reads) } else { 0 };
@@ -99,7 +99,7 @@ impl Pool {
     }
 
     pub fn clear_key_count(&self, work: &mut Work) -> Result<()> {
-        work.fill(self.counters, COUNTER_KEYS, 1, 0)
+        work.set(self.counters, COUNTER_KEYS, 0)
     }
 
     /// Ends a batch: unless it overflowed, the blocks that it took are kept.

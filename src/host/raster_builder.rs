@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use skc_kernels::layout::*;
 
+use super::breadth::Turns;
 use super::geometry::TILE;
 use super::path_builder::Extent;
-use super::{Context, Path, Raster, Rect, Tiles, Transform};
+use super::{Context, Path, Raster, Rasters, Rect, Tiles, Transform};
 use crate::{Error, Result};
 
 /// A raster may lie this far from the origin, in pixels; beyond it `f32` cannot place a subpixel.
@@ -74,9 +75,18 @@ pub(super) struct Plan {
     open: Vec<Open>,
     pub fills: Vec<Fill>,
     pub rasters: Vec<Planned>,
+    /// Of all the rasters.
+    pub tiles: u64,
+    /// The batches and the most pieces of the fills at which subgroups might take turns.
+    pub long_fills: Vec<(u32, u32)>,
 }
 
 impl Plan {
+    /// One with room for so many rasters of one fill.
+    pub fn with_capacity(rasters: usize) -> Self {
+        Self { fills: Vec::with_capacity(rasters), rasters: Vec::with_capacity(rasters), ..Self::default() }
+    }
+
     /// Fills the next path.
     pub fn fill(&mut self, path: Extent, transform: Transform, clip: Rect) -> Result<()> {
         if !transform
@@ -124,7 +134,10 @@ impl Plan {
             tiles = Tiles { min: [0; 2], max: size }.shifted(corner.map(|tile| tile as i32));
         }
         self.fills.extend(self.open.drain(..).map(|fill| fill.in_raster(tiles.min)));
+        let long = self.fills[first..].iter().filter(|fill| Turns::SHORTEST.at(fill.most_pieces) > 1);
+        self.long_fills.extend(long.map(|fill| (fill.batches, fill.most_pieces)));
         self.rasters.push(Planned { fills: first..self.fills.len(), tiles });
+        self.tiles += tiles.count();
         Ok(())
     }
 }
@@ -170,10 +183,8 @@ impl Context<'_> {
             return Error::invalid("a raster was not ended");
         }
         let paths = builder.paths.iter().map(|path| Ok(self.handles.of(&path.lease)?.1));
-        self.build_rasters(
-            std::slice::from_ref(&builder.plan),
-            &paths.collect::<Result<Vec<_>>>()?,
-            builder.rasterizer,
-        )
+        let (paths, mut rasters) = (paths.collect::<Result<Vec<_>>>()?, Rasters::new(&self.handles));
+        self.build_rasters(std::slice::from_ref(&builder.plan), &paths, builder.rasterizer, &mut rasters)?;
+        Ok(rasters.separate(&self.handles))
     }
 }

@@ -58,9 +58,9 @@ impl Context<'_> {
             return Ok(());
         }
         let buffers = [
-            self.work.upload("layers", styling.layers.as_flattened().to_vec())?,
-            self.work.upload("groups", styling.groups.as_flattened().to_vec())?,
-            self.work.upload("commands", styling.commands.clone())?,
+            self.work.upload("layers", styling.layers.as_flattened())?,
+            self.work.upload("groups", styling.groups.as_flattened())?,
+            self.work.upload("commands", &styling.commands)?,
         ];
         let job = Job {
             composition,
@@ -75,7 +75,7 @@ impl Context<'_> {
 
         match target.pixels_mut() {
             Pixels::Device(surface) => {
-                let pixels = self.handles.of(&surface.pixels)?;
+                let pixels = *self.handles.of(&surface.pixels)?;
                 // This keeps the host at most one frame ahead.
                 self.work.settle(pixels)?;
                 bands.into_iter().try_for_each(|tiles| self.paint(&job, Band { tiles, pixels, first_row: 0 }))
@@ -99,8 +99,8 @@ impl Context<'_> {
     fn paint(&mut self, job: &Job, band: Band) -> Result<()> {
         if let Some(seal) = job.composition.seal.as_ref().filter(|seal| seal.size == job.size) {
             let keys = Keys {
-                ttcks: self.handles.of(&seal.ttcks)?,
-                tile_starts: self.handles.of(&seal.tile_starts)?,
+                ttcks: *self.handles.of(&seal.ttcks)?,
+                tile_starts: *self.handles.of(&seal.tile_starts)?,
             };
             return self.launch_render(job, band, keys);
         }

@@ -61,6 +61,6 @@ impl Context<'_> {
     /// Waits for a surface's pixels, and copies them to the host.
     pub fn read(&mut self, surface: &Surface) -> Result<Image> {
         let mut image = Image::new(surface.size[0], surface.size[1])?;
-        self.work.read(self.handles.of(&surface.pixels)?, 0, &mut image.pixels).map(|()| image)
+        self.work.read(*self.handles.of(&surface.pixels)?, 0, &mut image.pixels).map(|()| image)
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Queue};
+use skc_device::{Arg, Buffer, Command, Device, Event, Launch, MAX_BUFFER_WORDS, Patch, Queue};
 use skc_kernels::Kernel;
+use skc_sim::Workers;
 
 use super::Config;
 use super::breadth::Breadth;
@@ -12,10 +13,13 @@ use crate::{Error, Result};
 
 /// Buffers are at least this long, and a multiple of it: the original `prefix` reads whole rows of keys.
 const GRAIN: usize = 64;
+/// So many words are worth another thread.
+const PART_WORDS: usize = 1 << 13;
 
 pub(super) struct Work<'d> {
     pub device: &'d mut dyn Device,
     pub breadth: Breadth,
+    pub workers: &'static Workers,
     /// If they are wanted: the device's time for each kernel.
     pub times: Option<BTreeMap<String, Duration>>,
     /// Launches share this one in-order queue, as all that touch the pool must.
@@ -35,9 +39,16 @@ impl<'d> Work<'d> {
         let queue = create_queue()?;
         let transfers =
             (0..config.transfer_queues).map(|_| Ok((create_queue()?, None))).collect::<Result<_>>()?;
-        let (breadth, times) =
-            (Breadth(config.breadth.unwrap_or(device.breadth())), config.is_timed.then(BTreeMap::new));
-        Ok(Self { device, breadth, times, queue, transfers, named: BTreeMap::new(), live: BTreeMap::new() })
+        Ok(Self {
+            breadth: Breadth(config.breadth.unwrap_or(device.breadth()).max(1)),
+            workers: config.workers(),
+            times: config.is_timed.then(BTreeMap::new),
+            named: BTreeMap::new(),
+            live: BTreeMap::new(),
+            device,
+            queue,
+            transfers,
+        })
     }
 
     /// A buffer that lives until it is released.
@@ -119,14 +130,27 @@ impl<'d> Work<'d> {
         self.queued(event, buffers, kernel)
     }
 
-    /// Uploads pieces end to end, beside the launches if that pays.
+    /// Uploads parts end to end, beside the launches if that pays. Each has so many words, which any
+    /// thread may `write`.
     #[track_caller]
-    pub fn upload_pieces(&mut self, name: &'static str, pieces: Vec<Vec<u32>>) -> Result<Buffer> {
-        let words = pieces.iter().map(Vec::len).sum();
+    pub fn upload_parts<T: Send>(
+        &mut self,
+        name: &'static str,
+        parts: impl IntoIterator<Item = (usize, T)>,
+        write: impl Fn(T, &mut [u32]) + Sync,
+    ) -> Result<Buffer> {
+        let mut parts = Vec::from_iter(parts);
+        let words = parts.iter().map(|(words, _)| words).sum();
+        let workers = if words < PART_WORDS { Workers::of(1) } else { self.workers };
+        let write_all = &mut |mut all: &mut [u32]| {
+            let places = parts.drain(..).map(|(words, part)| (part, all.split_off_mut(..words)));
+            workers.map(places, |(part, place)| write(part, place.unwrap_or_default()));
+        };
         let buffer = self.buffer(name, words)?;
         let beside = self.transfers.first().filter(|_| self.breadth.overlaps(words)).map(|&(queue, _)| queue);
         let queue = beside.unwrap_or(self.queue);
-        let event = self.device.upload_pieces(queue, buffer, pieces, &self.waits(queue, &[buffer]))?;
+        let event =
+            self.device.upload_with(queue, buffer, words, write_all, &self.waits(queue, &[buffer]))?;
         if beside.is_some() {
             self.transfers[0].1 = Some(event);
             self.transfers.rotate_left(1);
@@ -135,13 +159,28 @@ impl<'d> Work<'d> {
     }
 
     #[track_caller]
-    pub fn upload(&mut self, name: &'static str, words: Vec<u32>) -> Result<Buffer> {
-        self.upload_pieces(name, vec![words])
+    pub fn upload(&mut self, name: &'static str, words: &[u32]) -> Result<Buffer> {
+        self.upload_slices(name, words.chunks(PART_WORDS))
+    }
+
+    #[track_caller]
+    pub fn upload_slices<'a>(
+        &mut self,
+        name: &'static str,
+        slices: impl Iterator<Item = &'a [u32]>,
+    ) -> Result<Buffer> {
+        self.upload_parts(name, slices.map(|words| (words.len(), words)), |from, to| to.copy_from_slice(from))
     }
 
     #[track_caller]
     pub fn fill(&mut self, buffer: Buffer, offset: u32, len: u32, value: u32) -> Result<()> {
         self.enqueue(Command::Fill { buffer, offset, len, value }, &[buffer], None)
+    }
+
+    /// To a GPU, a fill costs as much as a launch, and a word's upload far less.
+    #[track_caller]
+    pub fn set(&mut self, buffer: Buffer, offset: u32, value: u32) -> Result<()> {
+        self.enqueue(Command::Write { buffer, patch: Patch::at(offset, vec![value]) }, &[buffer], None)
     }
 
     #[track_caller]
@@ -163,13 +202,25 @@ impl<'d> Work<'d> {
 
     /// Waits for the uploads, and for the last command that used the buffer; later launches go on.
     pub fn settle(&mut self, buffer: Buffer) -> Result<()> {
-        let last_use = self.last_use(buffer);
-        for event in self.transfers.iter_mut().filter_map(|(_, upload)| upload.take()).chain(last_use) {
+        self.settle_uploads()?;
+        self.last_use(buffer).map_or(Ok(()), |event| Ok(self.device.wait(event).map(drop)?))
+    }
+
+    fn settle_uploads(&mut self) -> Result<()> {
+        for event in self.transfers.iter_mut().filter_map(|(_, upload)| upload.take()) {
             self.device.wait(event)?;
         }
         Ok(())
     }
 
+    /// Reads a buffer that only the launches' queue uses, once that is empty.
+    #[track_caller]
+    pub fn read_in_line(&mut self, buffer: Buffer, into: &mut [u32]) -> Result<()> {
+        self.device.read(self.queue, buffer, 0, into)?;
+        self.settle_uploads()
+    }
+
+    /// Reads a buffer while later launches go on.
     #[track_caller]
     pub fn read(&mut self, buffer: Buffer, offset: u32, into: &mut [u32]) -> Result<()> {
         self.settle(buffer)?;

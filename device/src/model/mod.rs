@@ -292,6 +292,30 @@ impl<M: BorrowMut<Machine>> Device for Model<M> {
         Ok(event)
     }
 
+    fn upload_with(
+        &mut self,
+        queue: Queue,
+        buffer: Buffer,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
+        waits: &[Event],
+    ) -> Result<Event> {
+        buffer.check_range(0, words)?;
+        let is_next = self.machine().options().schedule == Schedule::InOrder
+            && self.backlog(queue)?.pending.is_empty()
+            && waits.iter().all(|&event| event.serial < self.serial && self.has_run(event));
+        if !is_next {
+            return self.enqueue(queue, Command::upload_with(buffer, words, write)?, waits);
+        }
+        let (memory, start) = (self.memory(buffer)?, Instant::now());
+        let event = self.next_event(queue, waits, vec![(buffer, true)])?;
+        write(self.machine().write(memory, 0..words));
+        self.backlog(queue)?.finished.push((event.serial, start.elapsed()));
+        let actor = Actor { kernel: "a write", site: Some(Location::caller().into()), ..Actor::default() };
+        let touch = (words > 0).then_some(Touch { buffer, words: 0..words, writes: true, actor });
+        self.check_order(event, Vec::from_iter(touch)).map(|()| event)
+    }
+
     fn wait(&mut self, event: Event) -> Result<Duration> {
         self.run_until(&[event])?;
         let finished = &mut self.backlog(event.queue)?.finished;

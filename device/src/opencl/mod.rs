@@ -22,6 +22,7 @@ use compiler::{Builder, Instances};
 pub use discovery::{Adapter, Kind, Subgroups, adapters};
 use guarded::{Guarded, Inspector};
 pub use options::{Options, Profile, Target};
+use staging::MOST_WORDS;
 use stream::{Argument, Memory, NdRange, Stream};
 
 /// Names the call in an OpenCL error.
@@ -44,8 +45,8 @@ const GPU_UNIT_SUBGROUPS: u32 = 32;
 /// From so many times the device's breadth on, a launch is faster with its subgroups packed.
 const PACKED_FROM: usize = 8;
 
-/// Fewer words are not worth waking threads for, and more would pin too much memory.
-const STAGED_WORDS: Range<usize> = 1 << 17..1 << 24;
+/// Fewer words travel with the command itself, and more would pin too much memory.
+const STAGED_WORDS: Range<usize> = 1 << 10..MOST_WORDS;
 
 /// Runs kernels' OpenCL twins on a real device.
 pub struct OpenCl {
@@ -115,6 +116,17 @@ impl OpenCl {
     /// Builds a kernel, and asks what it takes.
     pub fn resources(&mut self, kernel: &Descriptor) -> Result<Resources> {
         self.builder.resources(self.instances.get(&self.builder, kernel, false)?)
+    }
+
+    /// Runs a launch after all queued commands, with its subgroups packed as an observed one's are.
+    pub(crate) fn run_packed(&mut self, launch: &Launch) -> Result<()> {
+        launch.check()?;
+        self.drain()?;
+        self.execute(OWN, Command::Launch(launch.clone())).and_then(|()| self.drain())
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        self.streams.iter_mut().try_for_each(|stream| stream.wait(u64::MAX).map(drop))
     }
 
     fn issue_queue(&mut self, is_timed: bool) -> Result<Queue> {
@@ -224,9 +236,9 @@ impl OpenCl {
             );
         }
         let (groups, items) = (grid.groups[0] as usize, local[0]);
-        // A subgroup is faster with a warp to itself, until the device is full. Tests and replays, which
-        // are timed, take the harder way.
-        let packs = self.streams[on].is_timed || groups > PACKED_FROM * self.breadth as usize;
+        // A subgroup is faster with a warp to itself, until the device is full. The device's own
+        // launches are tests, and take the harder way.
+        let packs = on == OWN || groups > PACKED_FROM * self.breadth as usize;
         let pack = if packs { self.builder.target.pack(descriptor) as usize } else { 1 };
         let packed = groups - groups % pack;
         // Subgroups that do not fill a packed work-group go in a second launch.
@@ -299,21 +311,21 @@ impl Device for OpenCl {
         Ok(event)
     }
 
-    fn upload_pieces(
+    fn upload_with(
         &mut self,
         queue: Queue,
         buffer: Buffer,
-        pieces: Vec<Vec<u32>>,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
         waits: &[Event],
     ) -> Result<Event> {
-        let words = pieces.iter().map(Vec::len).sum();
-        if self.adapter().kind != Kind::Gpu || pieces.len() == 1 || !STAGED_WORDS.contains(&words) {
-            return crate::command::upload_in_turn(self, queue, buffer, pieces, waits);
+        if self.adapter().kind != Kind::Gpu || !STAGED_WORDS.contains(&words) {
+            return self.enqueue(queue, Command::upload_with(buffer, words, write)?, waits);
         }
         buffer.check_range(0, words)?;
         let ((stream, event), target) = (self.begin_after(queue, waits)?, find(&mut self.buffers, buffer)?);
         target.forget_standing();
-        self.streams[stream].write_pieces(&self.builder.context, &mut target.data, pieces).map(|()| event)
+        self.streams[stream].write_with(&self.builder.context, &mut target.data, words, write).map(|()| event)
     }
 
     fn wait(&mut self, event: Event) -> Result<Duration> {
@@ -329,7 +341,7 @@ impl Device for OpenCl {
 
     fn observe(&mut self, launch: &Launch, pins: Option<&[AtomicCall]>) -> Result<Observation> {
         launch.check()?;
-        self.streams.iter_mut().try_for_each(|stream| stream.wait(u64::MAX).map(drop))?;
+        self.drain()?;
         for (_, buffer) in launch.buffers() {
             find(&mut self.buffers, buffer)?.take_standing(&self.builder.context, &mut self.streams[OWN])?;
         }

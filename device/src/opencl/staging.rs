@@ -7,17 +7,24 @@ use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::memory::{CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, ClMem};
 use opencl3::types::CL_BLOCKING;
-use rayon::prelude::*;
 
 use super::Call;
 use super::stream::Memory;
 use crate::Result;
 
-/// A buffer that stays mapped.
+/// The most that a queue keeps: 64 MiB.
+pub const MOST_WORDS: usize = 1 << 24;
+/// Each transfer starts on a cache line.
+const LINE_WORDS: usize = 16;
+
+/// A buffer that stays mapped. Transfers take its words in turn.
 pub struct Staging {
     memory: Memory,
     start: AtomicPtr<u32>,
     pub words: usize,
+    /// The words that transfers in flight may be using, and the last such command's serial.
+    pub used: usize,
+    pub last_user: u64,
 }
 
 impl Staging {
@@ -34,20 +41,16 @@ impl Staging {
             start.cast::<u8>().write_bytes(0, bytes);
             memory
         };
-        Ok(Self { memory, start: AtomicPtr::new(start.cast()), words })
+        Ok(Self { memory, start: AtomicPtr::new(start.cast()), words, used: 0, last_user: 0 })
     }
 
-    /// Lays the pieces end to end, and returns them as one.
-    ///
-    /// # Safety
-    /// No upload from this memory may be in flight.
-    pub unsafe fn gather(&mut self, pieces: Vec<Vec<u32>>) -> &[u32] {
-        // SAFETY: the words are mapped, aligned and set, and nothing else uses them.
-        let all = unsafe { std::slice::from_raw_parts_mut(self.start.load(Ordering::Relaxed), self.words) };
-        let (len, mut rest) = (pieces.iter().map(Vec::len).sum(), &mut *all);
-        let places = Vec::from_iter(pieces.iter().filter_map(|piece| rest.split_off_mut(..piece.len())));
-        places.into_par_iter().zip(pieces).for_each(|(place, piece)| place.copy_from_slice(&piece));
-        &all[..len]
+    /// The next words, for a transfer of this command. They must fit.
+    pub fn take(&mut self, words: usize, serial: u64) -> &mut [u32] {
+        assert!(self.used + words <= self.words);
+        let start = self.start.load(Ordering::Relaxed).wrapping_add(self.used);
+        (self.used, self.last_user) = ((self.used + words).next_multiple_of(LINE_WORDS), serial);
+        // SAFETY: the words are mapped, aligned and set, and no transfer is using them.
+        unsafe { std::slice::from_raw_parts_mut(start, words) }
     }
 
     /// Frees it, after all that the queue holds.
@@ -57,4 +60,9 @@ impl Staging {
             .call("clEnqueueUnmapMemObject")
             .map(drop)
     }
+}
+
+/// A size with room to spare.
+pub fn room_for(words: usize) -> usize {
+    (words + words / 2).clamp(1 << 16, MOST_WORDS)
 }

@@ -2,6 +2,7 @@
 #![allow(unsafe_code, reason = "OpenCL cannot check arguments, or how long host memory lives")]
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -13,11 +14,13 @@ use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event};
 
 use super::Call;
-use super::staging::Staging;
+use super::staging::{MOST_WORDS, Staging, room_for};
 use crate::{Error, Result};
 
 pub type Memory = Buffer<u32>;
 const WORD: usize = size_of::<u32>();
+/// A read of so many words is queued behind the commands, which spares a round trip to the device.
+const QUEUED_READS: Range<usize> = 1..1 << 10;
 
 pub fn allocate(context: &Context, words: usize) -> Result<Memory> {
     // SAFETY: no host pointer is given.
@@ -68,8 +71,7 @@ pub struct Stream {
     in_flight: VecDeque<InFlight>,
     timeout: Duration,
     pub is_timed: bool,
-    /// With the serial of its last upload.
-    staging: Option<(Staging, u64)>,
+    staging: Option<Staging>,
     /// The device command that the next calls belong to.
     pub serial: u64,
 }
@@ -111,28 +113,37 @@ impl Stream {
         self.track("clEnqueueWriteBuffer", event, words)
     }
 
-    /// Writes pieces end to end, in one transfer.
-    pub fn write_pieces(
+    /// Has `write` set the words in staging memory, and uploads them from there.
+    pub fn write_with(
         &mut self,
         context: &Context,
         memory: &mut Memory,
-        pieces: Vec<Vec<u32>>,
+        words: usize,
+        write: &mut dyn FnMut(&mut [u32]),
     ) -> Result<()> {
-        let words: usize = pieces.iter().map(Vec::len).sum();
-        if let Some(&(_, last_upload)) = self.staging.as_ref() {
-            self.wait(last_upload)?;
-        }
-        if let Some((outgrown, _)) = self.staging.take_if(|(staging, _)| staging.words < words) {
-            outgrown.release(&self.queue)?;
-        }
-        let staging = self.staging.take().map(|(staging, _)| Ok(staging));
-        let staging = staging.unwrap_or_else(|| Staging::new(context, &self.queue, words + words / 4))?;
-        let (staging, _) = self.staging.insert((staging, self.serial));
-        // SAFETY: its last upload is over, and it is neither changed nor released until this one is.
-        let event = unsafe {
-            self.queue.enqueue_write_buffer(memory, CL_NON_BLOCKING, 0, staging.gather(pieces), &[])
-        };
+        self.make_room(context, words)?;
+        let words = self.staging.as_mut().expect("room was made").take(words, self.serial);
+        write(words);
+        // SAFETY: the words are neither issued again nor released until the event completes.
+        let event = unsafe { self.queue.enqueue_write_buffer(memory, CL_NON_BLOCKING, 0, words, &[]) };
         self.track("clEnqueueWriteBuffer", event, Vec::new())
+    }
+
+    /// Staging memory that runs out grows, so that the host need not wait for it again.
+    fn make_room(&mut self, context: &Context, words: usize) -> Result<()> {
+        let &Staging { used, last_user, words: size, .. } = match &self.staging {
+            Some(staging) => staging,
+            None => self.staging.insert(Staging::new(context, &self.queue, room_for(words))?),
+        };
+        let needed = used + words;
+        if needed > size {
+            self.wait(last_user)?;
+            if let Some(outgrown) = self.staging.take_if(|_| size < MOST_WORDS) {
+                outgrown.release(&self.queue)?;
+                self.staging = Some(Staging::new(context, &self.queue, room_for(needed))?);
+            }
+        }
+        Ok(())
     }
 
     pub fn fill(&mut self, memory: &mut Memory, offset: usize, len: usize, value: u32) -> Result<()> {
@@ -187,6 +198,19 @@ impl Stream {
     }
 
     pub fn read(&mut self, memory: &Memory, offset: usize, into: &mut [u32]) -> Result<()> {
+        let fits = |staging: &&mut Staging| staging.used + into.len() <= staging.words;
+        if let Some(staging) =
+            self.staging.as_mut().filter(fits).filter(|_| QUEUED_READS.contains(&into.len()))
+        {
+            let words: *mut [u32] = staging.take(into.len(), self.serial);
+            // SAFETY: the words are neither issued again nor released until the event completes.
+            let event = unsafe {
+                self.queue.enqueue_read_buffer(memory, CL_NON_BLOCKING, offset * WORD, &mut *words, &[])
+            };
+            self.track("clEnqueueReadBuffer", event, Vec::new())?;
+            // SAFETY: it has completed, and they have not been issued since.
+            return self.wait(u64::MAX).map(|_| into.copy_from_slice(unsafe { &*words }));
+        }
         self.wait(u64::MAX)?;
         if !into.is_empty() {
             // SAFETY: the call blocks until the words are there.
@@ -213,6 +237,8 @@ impl Stream {
             }
             last = self.in_flight.pop_front();
         }
+        let oldest = self.in_flight.front().map_or(u64::MAX, |command| command.serial);
+        self.staging.iter_mut().filter(|staging| staging.last_user < oldest).for_each(|idle| idle.used = 0);
         // Asking is no synchronisation point: only a wait shows the results to other queues.
         last.map_or(Ok(()), |command| command.event.wait()).call("clWaitForEvents")?;
         Ok(Duration::from_nanos(nanoseconds))
@@ -242,6 +268,6 @@ impl Drop for Stream {
             std::mem::forget((std::mem::take(&mut self.in_flight), self.staging.take()));
         }
         // Nobody is left to hear of a failure.
-        let _ = self.staging.take().map(|(staging, _)| staging.release(&self.queue));
+        let _ = self.staging.take().map(|staging| staging.release(&self.queue));
     }
 }

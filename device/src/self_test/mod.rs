@@ -108,7 +108,7 @@ fn first_wrong(input: &[u32], width: usize, answer: Answer, found: impl Fn(usize
 
 /// Runs a kernel whose arguments are all buffers, and returns them afterwards.
 fn run<const N: usize>(
-    device: &mut dyn Device,
+    device: &mut OpenCl,
     program: &Arc<Program>,
     (entry, width): (&str, u32),
     grid: Grid,
@@ -135,11 +135,11 @@ fn run<const N: usize>(
         handles.push(device.create_buffer("data", words.len() as u32)?);
         device.enqueue(queue, Command::upload(handles[handles.len() - 1], words.clone()), &[])?;
     }
-    device.enqueue(
-        queue,
-        Command::Launch(Launch { kernel, grid, args: handles.iter().map(|&buffer| buffer.into()).collect() }),
-        &[],
-    )?;
+    device.run_packed(&Launch {
+        kernel,
+        grid,
+        args: handles.iter().map(|&buffer| buffer.into()).collect(),
+    })?;
     for (buffer, words) in handles.into_iter().zip(&mut buffers) {
         device.read(queue, buffer, 0, words)?;
         device.release_buffer(buffer)?;

@@ -2,9 +2,9 @@
 
 pub(crate) mod interleaved;
 pub(crate) mod monitor;
+pub(crate) mod spread;
 pub(crate) mod straight;
 pub(crate) mod thread;
-pub(crate) mod workers;
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
