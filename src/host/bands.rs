@@ -13,14 +13,14 @@ pub(super) struct Bands {
 }
 
 impl Bands {
-    /// Bands of about `band_tiles`, but no more than `most` of them.
+    /// Bands with about `band_walk` of the raster's `walk` each, but no more than `most` of them.
     #[inline]
-    pub fn cut(tiles: Tiles, band_tiles: u64, most: u32) -> Self {
-        if tiles.count() <= band_tiles {
+    pub fn cut(tiles: Tiles, walk: u64, band_walk: u64, most: u32) -> Self {
+        if walk <= band_walk {
             return Self { tiles, shift: TTRK_Y.bits };
         }
-        let [columns, rows] = tiles.size();
-        let rows = (band_tiles.div_ceil(columns.into()) as u32).max(rows.div_ceil(most));
+        let rows = tiles.size()[1];
+        let rows = ((u64::from(rows) * band_walk).div_ceil(walk) as u32).max(rows.div_ceil(most));
         Self { tiles, shift: rows.next_power_of_two().ilog2() }
     }
 

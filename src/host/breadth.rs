@@ -47,9 +47,9 @@ impl Breadth {
         self.0.saturating_mul(8).max(4096)
     }
 
-    /// The tiles in a band, among rasters with so many in all. One with no more stays whole.
-    pub fn band_tiles(self, tiles: u64) -> u64 {
-        (tiles / u64::from(self.0)).max(128)
+    /// The walk through a band, in pieces, among rasters with so many in all. One with no more stays whole.
+    pub fn band_walk(self, walk: u64) -> u64 {
+        (walk / u64::from(self.0)).max(256)
     }
 
     /// How the fills take turns, given the batches and the most pieces of all the long ones.

@@ -209,6 +209,7 @@ impl Transform {
 
     /// This transform, and then another.
     #[must_use]
+    #[inline]
     pub fn then(self, next: Self) -> Self {
         let row = |a: f32, b: f32, c: f32| {
             [
@@ -230,9 +231,21 @@ impl Transform {
     }
 
     /// A box round the transformed rectangle: the whole plane if that reaches the horizon or overflows.
+    #[inline]
     pub fn bounds(self, rect: Rect) -> Rect {
-        // A corner in each lane of a vector.
         let Rect { min: [left, top], max: [right, bottom] } = rect;
+        if self.is_affine() {
+            // The corners' sums are least where both of their terms are.
+            let terms = |by: Point, from: f32, to: f32| [by.map(|by| by * from), by.map(|by| by * to)];
+            let ([a, b], [c, d]) =
+                (terms([self.sx, self.shy], left, right), terms([self.shx, self.sy], top, bottom));
+            let sum = |x: Point, y: Point| [x[0] + y[0] + self.tx, x[1] + y[1] + self.ty];
+            let (probe, other) = (sum(a, c), sum(b, d));
+            let bounds =
+                Rect { min: sum(lesser(a, b), lesser(c, d)), max: sum(greater(a, b), greater(c, d)) };
+            let is_sound = [probe, other, bounds.min, bounds.max].iter().all(|[x, y]| (x + y).is_finite());
+            return if is_sound { bounds } else { Rect::EVERYTHING };
+        }
         let (x, y) = ([left, right, left, right], [top, top, bottom, bottom]);
         let row = |a: f32, b: f32, c: f32| [0, 1, 2, 3].map(|at| a * x[at] + b * y[at] + c);
         let w = row(self.w0, self.w1, 1.0);

@@ -25,8 +25,9 @@ struct Batch {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Extent {
     pub batches: u32,
-    /// How far its longest batch goes, along x and y together.
+    /// How far its longest batch goes, along x and y together; and all of them.
     pub reach: f32,
+    pub length: f32,
     pub bounds: Option<Rect>,
 }
 
@@ -56,6 +57,7 @@ struct Open {
     nodes: u32,
     batches: u32,
     reach: f32,
+    length: f32,
     bounds: Rect,
     /// Stays 0 unless a number was infinite or NaN.
     probe: f32,
@@ -75,6 +77,7 @@ impl Open {
             nodes: 0,
             batches: 0,
             reach: 0.0,
+            length: 0.0,
             bounds: Rect::NOTHING,
             probe: 0.0,
             has_bad_weight: false,
@@ -207,8 +210,12 @@ impl PathBuilder {
     pub fn end(&mut self) -> Result<&mut Self> {
         self.close();
         self.ensure_head();
-        (0..TAG_NEXT).for_each(|tag| self.flush(tag));
-        let Open { head, nodes, batches, reach, bounds, probe, has_bad_weight, .. } = self.open;
+        for tag in 0..TAG_NEXT {
+            if self.batches[tag as usize].segments > 0 {
+                self.flush(tag);
+            }
+        }
+        let Open { head, nodes, batches, reach, length, bounds, probe, has_bad_weight, .. } = self.open;
         let blocks = (self.words.len() - head) / BLOCK;
         let fault = match () {
             () if probe != 0.0 => Some("a coordinate that is infinite or NaN"),
@@ -227,7 +234,7 @@ impl PathBuilder {
         header[PATH_NODES as usize] = nodes;
         header[PATH_PRIMS as usize] = batches;
         header[PATH_BOUNDS as usize..PATH_ENTRIES as usize].copy_from_slice(bytemuck::cast_slice(&corners));
-        self.paths.push(Staged { head, blocks, extent: Extent { batches, reach, bounds } });
+        self.paths.push(Staged { head, blocks, extent: Extent { batches, reach, length, bounds } });
         self.open = Open::at(self.words.len());
         Ok(self)
     }
@@ -298,13 +305,11 @@ impl PathBuilder {
 
     /// Moves an open batch into the path's blocks.
     fn flush(&mut self, tag: u32) {
-        if self.batches[tag as usize].segments == 0 {
-            return;
-        }
         let (subblocks, ends) = (&self.batches[tag as usize].subblocks, BATCH_ENDS[tag as usize]);
         let along = |axis: usize, lane: usize| (subblocks[ends + axis][lane] - subblocks[axis][lane]).abs();
         let chords: [f32; LANES] = std::array::from_fn(|lane| along(0, lane) + along(1, lane));
-        self.open.reach = self.open.reach.max(chords.iter().sum());
+        let length = chords.iter().sum();
+        (self.open.reach, self.open.length) = (self.open.reach.max(length), self.open.length + length);
         self.ensure_head();
         for at in 0..BATCH_SUBBLOCKS[tag as usize] {
             let starts_block = self.open.next_subblock.is_multiple_of(BLOCK);

@@ -15,6 +15,11 @@ const FARTHEST: f32 = 1e6;
 /// Keeps rounding errors from taking an edge across the box round its path.
 const MARGIN: f32 = 1.0 / 16.0;
 
+/// However short they are, a batch's segments make about so many pieces.
+const BATCH_WALK: u64 = 8;
+/// `place` covers so many tiles in the time that `prefix` takes for a piece.
+const TILES_A_PIECE: u64 = 4;
+
 /// Which kernels rasterize. The rasters are the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rasterizer {
@@ -37,8 +42,9 @@ pub(super) struct Fill {
     /// Its path's number among those of the plan.
     pub path: u32,
     pub batches: u32,
-    /// About how many pieces its longest batch is cut into.
+    /// About how many pieces its longest batch is cut into, and all of them.
     pub most_pieces: u32,
+    pieces: u32,
     /// Without the words that depend on the cohort.
     pub record: [u32; FILL_WORDS as usize],
 }
@@ -49,8 +55,9 @@ impl Open {
         let Self { path, extent, transform, clip: Rect { min, max } } = self;
         let stretch =
             (transform.sx.abs() + transform.shy.abs()).max(transform.shx.abs() + transform.sy.abs());
-        let most_pieces =
-            (extent.reach * stretch).min(SUBBLOCK_WORDS as f32 * (max[0] - min[0] + max[1] - min[1]));
+        let across = SUBBLOCK_WORDS as f32 * (max[0] - min[0] + max[1] - min[1]);
+        let most_pieces = (extent.reach * stretch).min(across) as u32;
+        let pieces = (extent.length * stretch).min(across * extent.batches as f32) as u32;
 
         let ([left, top], scale) = ([0, 1].map(|axis| corner[axis] as f32 * TILE[axis]), SUBPIXELS as f32);
         let transform = transform.then_translate(-left, -top).then_scale(scale, scale).to_array();
@@ -58,7 +65,7 @@ impl Open {
         let mut record = [0; _];
         record[FILL_TRANSFORM as usize..][..8].copy_from_slice(bytemuck::cast_slice(&transform));
         record[FILL_CLIP as usize..][..4].copy_from_slice(bytemuck::cast_slice(&clip));
-        Fill { path, batches: extent.batches, most_pieces: most_pieces as u32, record }
+        Fill { path, batches: extent.batches, most_pieces, pieces, record }
     }
 }
 
@@ -66,6 +73,8 @@ pub(super) struct Planned {
     pub fills: Range<usize>,
     /// Those that can have a key. The raster's own tiles count from the first.
     pub tiles: Tiles,
+    /// What walking its keys costs, in pieces.
+    pub walk: u64,
 }
 
 /// Rasters whose paths are only numbered, so that any thread can plan them.
@@ -76,7 +85,7 @@ pub(super) struct Plan {
     pub fills: Vec<Fill>,
     pub rasters: Vec<Planned>,
     /// Of all the rasters.
-    pub tiles: u64,
+    pub walk: u64,
     /// The batches and the most pieces of the fills at which subgroups might take turns.
     pub long_fills: Vec<(u32, u32)>,
 }
@@ -136,8 +145,12 @@ impl Plan {
         self.fills.extend(self.open.drain(..).map(|fill| fill.in_raster(tiles.min)));
         let long = self.fills[first..].iter().filter(|fill| Turns::SHORTEST.at(fill.most_pieces) > 1);
         self.long_fills.extend(long.map(|fill| (fill.batches, fill.most_pieces)));
-        self.rasters.push(Planned { fills: first..self.fills.len(), tiles });
-        self.tiles += tiles.count();
+        let pieces = self.fills[first..]
+            .iter()
+            .map(|fill| u64::from(fill.pieces) + BATCH_WALK * u64::from(fill.batches));
+        let walk = pieces.sum::<u64>() + tiles.count() / TILES_A_PIECE;
+        self.rasters.push(Planned { fills: first..self.fills.len(), tiles, walk });
+        self.walk += walk;
         Ok(())
     }
 }

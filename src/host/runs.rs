@@ -34,13 +34,13 @@ pub(super) fn cut<'a>(
     (breadth, limits): (Breadth, [u32; 3]),
     workers: &Workers,
 ) -> Vec<Run<'a>> {
-    let band_tiles = breadth.band_tiles(plans.iter().map(|plan| plan.tiles).sum());
+    let band_walk = breadth.band_walk(plans.iter().map(|plan| plan.walk).sum());
     let turns = breadth.turns(plans.iter().flat_map(|plan| plan.long_fills.iter().copied()));
     let with_paths =
         plans.iter().map(|plan| (plan, paths.split_off(..plan.paths as usize).unwrap_or_default()));
     let runs_of = |(plan, paths): (&'a Plan, _)| {
         let measure = |raster: &Planned| {
-            let bands = Bands::cut(raster.tiles, band_tiles, limits[0]);
+            let bands = Bands::cut(raster.tiles, raster.walk, band_walk, limits[0]);
             let sizes = |fill: &Fill| {
                 [0, 1, fill.batches as usize].map(|size| size * turns.at(fill.most_pieces) as usize)
             };

@@ -13,6 +13,7 @@ pub struct Field {
 
 impl Field {
     /// The largest value that the field holds.
+    #[inline(always)]
     pub const fn max(self) -> u32 {
         u32::MAX >> (32 - self.bits)
     }

@@ -125,9 +125,9 @@ impl Workers {
     }
 
     fn offer(&self, job: &Arc<Job>) {
-        // Older jobs of few units go to the last helpers, so they are the likeliest to be busy.
         let helpers = self.helpers.get_or_init(|| self.start());
         let count = helpers.len().min(job.total as usize);
+        // A lone task tends to be long, so it goes to the helper that jobs of a few units leave out.
         let chosen = if job.total == 1 { &helpers[helpers.len() - count..] } else { &helpers[..count] };
         // A helper that is gone leaves its share to the others.
         chosen.iter().for_each(|helper| _ = helper.send(job.clone()));

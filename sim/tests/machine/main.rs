@@ -14,3 +14,4 @@ mod progress;
 mod races;
 mod schedules;
 mod stats;
+mod workers;
