@@ -1,11 +1,9 @@
 //! All that devices and traces know about a kernel.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use skc_sim::{Grid, Kernel};
 
-use crate::{Array, Meaning, Permits, Program};
+use crate::{Array, Meaning, Permits, SharedProgram};
 
 /// A kernel's name and arguments: the part of a [`Descriptor`] that a trace keeps.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,7 +119,7 @@ pub struct Descriptor {
     /// What the model runs.
     pub port: Option<Kernel>,
     /// What an OpenCL device runs.
-    pub program: Arc<Program>,
+    pub program: SharedProgram,
     /// How work becomes a grid.
     pub shaper: Shaper,
     /// How its results may differ with the order of atomics.
@@ -130,7 +128,7 @@ pub struct Descriptor {
 
 impl Descriptor {
     /// Joins a Rust port with the program whose function `skc_kernel_NAME` is its twin.
-    pub fn new(port: Kernel, program: &Arc<Program>, shaper: Shaper) -> Self {
+    pub fn new(port: Kernel, program: impl Into<SharedProgram>, shaper: Shaper) -> Self {
         let parameter = |parameter: &skc_sim::Parameter| Parameter {
             name: parameter.name.into(),
             kind: match parameter.kind {
@@ -147,7 +145,7 @@ impl Descriptor {
             parameters: port.arguments().map(parameter).collect(),
             status: None,
         };
-        Self { signature, port: Some(port), program: program.clone(), shaper, meaning: None }
+        Self { signature, port: Some(port), program: program.into(), shaper, meaning: None }
     }
 
     /// Sets the rule for comparing results.

@@ -37,7 +37,7 @@ pub use model::{Model, Porter};
 pub use observation::{AtomicCall, Observation, Trespass};
 pub use opencl::OpenCl;
 pub use patch::{Patch, Run};
-pub use program::{Compiled, Program};
+pub use program::{Compiled, Program, SharedProgram};
 pub use skc_sim::{Allocator, Grid, MAX_BUFFER_WORDS, Owner, Pool, UNWRITTEN};
 
 /// Buffers of 32-bit words, and in-order queues of commands.

@@ -1,6 +1,8 @@
 //! OpenCL C source that stands alone.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +123,38 @@ impl Program {
     #[must_use]
     pub fn with_options(self, options: &str) -> Self {
         Self { options: options.into(), ..self }
+    }
+}
+
+/// A program that several kernels have. It dereferences to the program.
+#[derive(Clone, Debug)]
+pub enum SharedProgram {
+    /// One that is there already.
+    Ready(Arc<Program>),
+    /// One that is put together on first use, which a model that runs only ports never makes.
+    Lazy(&'static LazyLock<Arc<Program>>),
+}
+
+impl Deref for SharedProgram {
+    type Target = Arc<Program>;
+
+    fn deref(&self) -> &Arc<Program> {
+        match self {
+            Self::Ready(program) => program,
+            Self::Lazy(program) => program,
+        }
+    }
+}
+
+impl From<&Arc<Program>> for SharedProgram {
+    fn from(program: &Arc<Program>) -> Self {
+        Self::Ready(program.clone())
+    }
+}
+
+impl From<Program> for SharedProgram {
+    fn from(program: Program) -> Self {
+        Self::Ready(Arc::new(program))
     }
 }
 

@@ -13,7 +13,7 @@ mod twins;
 
 use std::sync::{Arc, LazyLock};
 
-use skc_device::{Descriptor, Meaning, Shaper};
+use skc_device::{Descriptor, Meaning, Shaper, SharedProgram};
 
 pub use invariants::*;
 pub use meaning::colour_distance;
@@ -33,7 +33,8 @@ macro_rules! kernels {
         $(
             $(#[$doc])*
             pub static $name: Kernel = LazyLock::new(|| {
-                let descriptor = Descriptor::new($port, &programs::$program, $shaper).with_meaning($meaning);
+                let program = SharedProgram::Lazy(&programs::$program);
+                let descriptor = Descriptor::new($port, program, $shaper).with_meaning($meaning);
                 Arc::new(descriptor $(.with_status($status, COUNTER_STATUS))?)
             });
         )*

@@ -29,7 +29,7 @@ impl Port {
         let (Descriptor { program, signature, .. }, mut ports) =
             (kernel, PORTS.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(known) =
-            ports.iter().find(|known| known.signature == *signature && known.program == *program)
+            ports.iter().find(|known| known.signature == *signature && known.program == **program)
         {
             return Ok(known.clone());
         }
@@ -42,7 +42,7 @@ impl Port {
         Ok(ports
             .push_mut(Arc::new(Self {
                 loaded,
-                program: program.clone(),
+                program: Arc::clone(program),
                 signature: signature.clone(),
                 module,
                 rough,

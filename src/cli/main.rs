@@ -55,6 +55,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Draw on the checked model while recording, replay on a device, and let the device draw alone
     Crosscheck(crosscheck::Args),

@@ -155,7 +155,7 @@ impl Draft {
         let kernel = Descriptor {
             signature,
             port: None,
-            program: Arc::new(program),
+            program: program.into(),
             shaper: Shaper::PerSubgroup,
             meaning: None,
         };

@@ -102,7 +102,8 @@ fn a_failed_call_is_named() {
     let mut device = OpenCl::open(&adapters()[0], Options::default()).unwrap();
     let mut failure = |source: &str, group_size: u32| {
         let program = Arc::new(Program::new("mine.cl", source, &[]));
-        let mut kernel = Descriptor { program, ..Descriptor::clone(&skc::kernels::PREFIX) };
+        let mut kernel =
+            Descriptor { program: (&program).into(), ..Descriptor::clone(&skc::kernels::PREFIX) };
         kernel.signature.parameters.clear();
         let launch = Launch { kernel: Arc::new(kernel), grid: Grid::linear(1, group_size), args: Vec::new() };
         let queue = device.create_queue().unwrap();

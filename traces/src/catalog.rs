@@ -60,7 +60,7 @@ impl Catalog {
     /// A kernel with its stand-in, if it has one. The port goes: it is not the user's code.
     pub fn with_stand_in(&self, kernel: &Descriptor) -> Option<Descriptor> {
         let (_, program) = self.stand_ins.iter().rfind(|(name, _)| name == kernel.name())?;
-        Some(Descriptor { program: program.clone(), port: None, ..kernel.clone() })
+        Some(Descriptor { program: program.into(), port: None, ..kernel.clone() })
     }
 
     /// The known kernel with a recorded one's name, arguments and layouts.

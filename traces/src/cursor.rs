@@ -142,7 +142,7 @@ impl<R: Read> Cursor<R> {
             Record::Kernel(signature, program) => self.kernels.push(Arc::new(Descriptor {
                 signature: signature.clone(),
                 port: None,
-                program: self.programs.get(*program as usize).ok_or("an unknown program")?.clone(),
+                program: self.programs.get(*program as usize).ok_or("an unknown program")?.into(),
                 shaper: Shaper::PerSubgroup,
                 meaning: None,
             })),

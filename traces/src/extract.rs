@@ -49,7 +49,7 @@ impl Excerpt {
     pub fn write(&self, out: impl Write) -> Result<()> {
         let mut writer = Writer::new(out)?;
         writer.write(&Record::Preamble(self.preamble.clone()))?;
-        writer.write(&Record::Program((*self.kernel.program).clone()))?;
+        writer.write(&Record::Program((**self.kernel.program).clone()))?;
         writer.write(&Record::Kernel(self.kernel.signature.clone(), 0))?;
         for (buffer, name, words) in &self.buffers {
             writer.write(&Record::CreateBuffer(*buffer, name.clone()))?;

@@ -59,10 +59,10 @@ impl<'d, W: Write> Recorder<'d, W> {
         if let Some(known) = self.kernels.iter().position(|known| Arc::ptr_eq(known, kernel)) {
             return Ok(known as u32);
         }
-        let program = match self.kernels.iter().position(|known| known.program == kernel.program) {
+        let program = match self.kernels.iter().position(|known| *known.program == *kernel.program) {
             Some(sibling) => self.programs[sibling],
             None => {
-                self.writer.write(&Record::Program((*kernel.program).clone()))?;
+                self.writer.write(&Record::Program((**kernel.program).clone()))?;
                 self.programs.iter().max().map_or(0, |last| last + 1)
             }
         };

@@ -126,7 +126,7 @@ fn run<const N: usize>(
     let kernel = Arc::new(Descriptor {
         signature,
         port: None,
-        program: program.clone(),
+        program: program.into(),
         shaper: Shaper::PerSubgroup,
         meaning: None,
     });

@@ -19,7 +19,7 @@ const STAY_AWAKE: Duration = Duration::from_millis(2);
 const SHARE: u32 = 8;
 
 /// Starting threads takes longer than a small picture, so they start once callers have worked this long alone.
-const LONG_ALONE: Duration = Duration::from_micros(500);
+const LONG_ALONE: Duration = Duration::from_millis(1);
 /// Handing out work costs a few microseconds, and so do atomics that go from core to core. Work of a few
 /// light units is done sooner alone, so the caller tries that for this long.
 const BRIEFLY_ALONE: Duration = Duration::from_micros(25);

@@ -19,6 +19,7 @@ use crate::failure::{Ended, Failure};
 use crate::replay::ReplayOptions;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the launches, with the blocks that each took and freed
     List(list::Args),
