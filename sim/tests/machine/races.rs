@@ -132,6 +132,21 @@ fn lanes_may_store_in_one_place_only_if_they_store_one_value() {
 }
 
 #[test]
+fn scattered_local_stores_conflict_only_where_they_meet() {
+    let kernel = test_kernel!(8, |sg, args| {
+        sg.store(args.shared, sg.lane() * 2, sg.lane());
+        sg.store(args.shared, (sg.lane() ^ 1) * 2 + sg.lane().eq(5).select(1 - sg.constant(), 1), 9); // they meet
+    });
+    assert_clean(&kernel, ONE);
+    assert_finds(&kernel.variant("meeting", 1), ONE, Kind::LockstepDependence, 5, "they meet");
+    let read_back = test_kernel!(8, |sg, args| {
+        sg.store(args.shared, sg.lane() ^ 1, sg.lane());
+        sg.store_row(args.out, 0, sg.load(args.shared, sg.lane() ^ 2)); // read after a scatter
+    });
+    assert_finds(&read_back, ONE, Kind::LockstepDependence, 0, "read after a scatter");
+}
+
+#[test]
 fn bytes_of_one_word_are_different_elements() {
     let kernel = test_kernel!(8, |sg, args| {
         if sg.index() == 0 {

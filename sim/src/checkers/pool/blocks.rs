@@ -48,6 +48,13 @@ impl Blocks {
         self.states.len()
     }
 
+    /// The block that holds a byte. Most pools spare this a division.
+    #[inline(always)]
+    pub fn at(&self, byte: usize) -> usize {
+        let bytes = 4 * self.pool.block_words as usize;
+        if bytes.is_power_of_two() { byte >> bytes.trailing_zeros() } else { byte / bytes }
+    }
+
     pub fn begin(&mut self, kernel: &'static str, grid: Grid) {
         self.launches.push((kernel, grid));
     }
@@ -113,8 +120,8 @@ impl Blocks {
     }
 
     #[inline(always)]
-    pub fn is_freed(&self, block: u32) -> bool {
-        self.states.get(block as usize) == Some(&State::Freed)
+    pub fn is_freed(&self, block: usize) -> bool {
+        self.states.get(block) == Some(&State::Freed)
     }
 
     /// Checks one lane's access to a block. Words after the last whole block are nobody's.

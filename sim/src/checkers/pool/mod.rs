@@ -88,10 +88,9 @@ impl PoolChecker {
         let (AccessKind::Load, Indices::Row(_) | Indices::Uniform(_)) = (access.kind, access.indices) else {
             return false;
         };
-        let first = access.bytes(at.active.trailing_zeros() as usize).start as u32;
-        let (end, block_bytes) =
-            (access.bytes(at.active.ilog2() as usize).end as u32, 4 * self.blocks.pool.block_words);
-        end - first <= block_bytes - first % block_bytes && !self.blocks.is_freed(first / block_bytes)
+        let first = self.blocks.at(access.bytes(at.active.trailing_zeros() as usize).start);
+        let last = self.blocks.at(access.bytes(at.active.ilog2() as usize).end - 1);
+        first == last && !self.blocks.is_freed(first)
     }
 
     #[inline(never)]
@@ -102,12 +101,12 @@ impl PoolChecker {
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             let bytes = access.bytes(lane);
-            let (mut block, mut end) = (bytes.start as u32 / block_bytes, 0);
+            let (mut block, mut end) = (self.blocks.at(bytes.start), 0);
             while end < bytes.end {
                 let place = || place_of(at, access, bytes.start.max(end));
-                self.blocks.access(at, lane, block as usize, writes, place, findings);
+                self.blocks.access(at, lane, block, writes, place, findings);
                 block += 1;
-                end = block as usize * block_bytes as usize;
+                end = block * block_bytes as usize;
             }
             // Lanes mostly share one block, which needs only one look.
             let is_inside = |lane: usize| {
@@ -215,8 +214,8 @@ impl Observer for PoolChecker {
     }
 
     fn observe_rows(&mut self, at: &At, access: &Access, rows: u32, findings: &mut Findings) {
-        let (pool, width) = (&self.blocks.pool, at.launch.kernel().width);
-        let block_of = |row, lane| access.row(row, width).bytes(lane).start as u32 / (4 * pool.block_words);
+        let width = at.launch.kernel().width;
+        let block_of = |row, lane| self.blocks.at(access.row(row, width).bytes(lane).start);
         // Rows within one block need only one look.
         let is_one_block = self.on_blocks >> access.parameter & 1 != 0
             && block_of(0, 0) == block_of(rows - 1, width as usize - 1);

@@ -115,7 +115,7 @@ impl Observer for Races {
             }
             Memory::Local(number) => {
                 let History { sieve, backlog, .. } = &mut locals[number];
-                (sieve.passes(access, class, is_alone.then_some(width)), backlog)
+                (sieve.passes(at, access, class, is_alone.then_some(width)), backlog)
             }
         };
         if passes {
@@ -145,7 +145,7 @@ impl Group {
     #[inline(always)]
     fn forget_locals(&mut self) {
         for History { sieve, backlog, shadow } in &mut self.locals {
-            *sieve = LocalSieve::default();
+            sieve.reset();
             backlog.clear();
             if self.clocks.len() > 1 {
                 shadow.clear();

@@ -1,16 +1,20 @@
 //! Quick proofs that an access conflicts with none before it. Once one fails, the shadow takes over.
 
 use super::shadow::Class;
-use crate::{Access, Indices, lanes_of};
+use crate::{Access, At, Indices, lanes_of};
 
 /// In local memory only accesses between the same two barriers can conflict, and usually none can: they
-/// are all reads, all atomics, or a lone subgroup's rows in which each lane keeps to its own elements.
+/// are all reads, all atomics, scattered stores that each have an element to themselves, or a lone
+/// subgroup's rows in which each lane keeps to its own elements.
 #[derive(Default)]
 pub struct LocalSieve {
     /// A bit for each class so far.
     classes: u32,
     /// While all are rows alike: their element size, and their first element modulo the width.
     rows: Option<(u32, u32)>,
+    /// While all are scattered stores alike: their element size, or else 0. And a bit for each element stored.
+    scattered: u32,
+    stored: Vec<u64>,
     /// How many have passed, which limits the backlog.
     passed: u32,
 }
@@ -18,20 +22,49 @@ pub struct LocalSieve {
 impl LocalSieve {
     const MOST: u32 = 1 << 15;
 
+    #[inline(always)]
+    pub fn reset(&mut self) {
+        (self.classes, self.scattered, self.passed) = (0, 0, 0);
+    }
+
     /// `lone_width` is that of a work-group's only subgroup.
     #[inline(always)]
-    pub fn passes(&mut self, access: &Access, class: Class, lone_width: Option<u32>) -> bool {
+    pub fn passes(&mut self, at: &At, access: &Access, class: Class, lone_width: Option<u32>) -> bool {
         let row = if let (Indices::Row(first), Some(width)) = (access.indices, lone_width) {
             Some((access.element_bytes, first & (width - 1)))
         } else {
             None
         };
         self.rows = row.filter(|_| self.classes == 0 || self.rows == row);
+        let is_apart = match (class, access.indices) {
+            (Class::Write, Indices::Each { first, count: 1 }) => self.scatter(at, access, first),
+            (Class::Write, Indices::Uniform(index)) => self.scatter(at, access, &[index; 32]),
+            _ => false,
+        };
+        self.scattered = if is_apart { access.element_bytes } else { 0 };
         self.classes |= 1 << class as u32;
         let one_class = self.classes.is_power_of_two() && class != Class::Write;
-        let passes = (one_class || self.rows.is_some()) && self.passed < Self::MOST;
+        let passes = (one_class || is_apart || self.rows.is_some()) && self.passed < Self::MOST;
         self.passed = if passes { self.passed + 1 } else { Self::MOST };
         passes
+    }
+
+    /// Whether all so far were scattered stores like this one, and no two lanes met.
+    #[inline(never)]
+    fn scatter(&mut self, at: &At, access: &Access, elements: &[u32]) -> bool {
+        if self.classes == 0 {
+            let len = at.launch.bytes(access.parameter) >> access.element_bytes.trailing_zeros();
+            self.stored.clear();
+            self.stored.resize(len / 64 + 1, 0);
+        } else if self.scattered != access.element_bytes {
+            return false;
+        }
+        let mut met = 0;
+        for lane in lanes_of(at.active) {
+            let (word, bit) = (&mut self.stored[elements[lane] as usize / 64], 1 << (elements[lane] % 64));
+            (met, *word) = (met | *word & bit, *word | bit);
+        }
+        met == 0
     }
 }
 
