@@ -39,7 +39,7 @@ impl Breadth {
 
     /// The most subgroups that gain anything in `render`, whose tiles differ widely in cost.
     pub fn painters(self) -> u32 {
-        self.0.saturating_mul(16).max(1 << 13)
+        self.0.saturating_mul(16).max(1 << 11)
     }
 
     /// The rasters whose paths are best staged at a time. On a processor more would fall out of the cache.
