@@ -53,7 +53,7 @@ pub fn budget(kernel: &Descriptor) -> Result<Budget> {
     };
     let output =
         ocloc.arg("-file").arg(&source).arg("-out_dir").arg(folder.path()).output().map_err(missing)?;
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let log = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
 
     // The figures are YAML in a section of the binary. The log warns of only some spills.
     let binary = ["twin", "twin.bin"]

@@ -129,7 +129,8 @@ impl Family {
     pub fn event_fields(&self) -> Vec<Fields> {
         let events =
             bytemuck::cast_slice::<_, u8>(&self.events).get(size_of::<EventPool>()..).unwrap_or_default();
-        events.chunks_exact(size_of::<DeviceEvent>()).map(fields::<DeviceEvent>).collect()
+        let (events, _) = events.as_chunks::<{ size_of::<DeviceEvent>() }>();
+        events.iter().map(|event| fields::<DeviceEvent>(event)).collect()
     }
 }
 

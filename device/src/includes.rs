@@ -203,7 +203,7 @@ pub(crate) fn without_comments<'a>(line: &'a str, in_comment: &mut bool) -> Cow<
         });
         rest = &rest[len..];
     }
-    String::from_utf8_lossy(&code).into_owned().into()
+    String::from_utf8_lossy_owned(code).into()
 }
 
 /// The text of each file that went into an expanded source, by name. Its includes are blank lines.

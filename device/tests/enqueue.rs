@@ -57,5 +57,5 @@ fn four_host_queues_share_it_and_each_waits_for_all_descendants() {
 
 #[test]
 fn a_missing_wait_between_descendants_is_found() {
-    assert!(matches!(run(0, |_| 0), Err(Error::Findings(found)) if found[0].kind == Kind::MissingWait));
+    std::assert_matches!(run(0, |_| 0), Err(Error::Findings(found)) if found[0].kind == Kind::MissingWait);
 }

@@ -81,7 +81,7 @@ fn a_read_on_another_queue_is_a_missing_wait_too() {
         (model.create_buffer("word", 1).unwrap(), [(); 2].map(|()| model.create_queue().unwrap()));
     let written = model.enqueue(queues[0], Command::upload(buffer, vec![1]), &[]).unwrap();
     model.read(queues[1], buffer, 0, &mut [0]).unwrap();
-    assert!(matches!(model.wait(written), Err(Error::Findings(_))));
+    std::assert_matches!(model.wait(written), Err(Error::Findings(_)));
 }
 
 #[test]
@@ -110,11 +110,11 @@ fn impossible_commands_are_errors() {
         Command::Launch(Launch::new(&descriptor(), 8, [1.into()])),
     ];
     for command in commands {
-        assert!(matches!(model.enqueue(queue, command, &[]), Err(Error::Invalid(_))));
+        std::assert_matches!(model.enqueue(queue, command, &[]), Err(Error::Invalid(_)));
     }
-    assert!(matches!(model.create_buffer("none", 0), Err(Error::Invalid(_))));
+    std::assert_matches!(model.create_buffer("none", 0), Err(Error::Invalid(_)));
     model.release_buffer(buffer).unwrap();
-    assert!(matches!(model.read(queue, buffer, 0, &mut [0]), Err(Error::Invalid(_))));
+    std::assert_matches!(model.read(queue, buffer, 0, &mut [0]), Err(Error::Invalid(_)));
 }
 
 #[test]

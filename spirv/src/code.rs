@@ -16,7 +16,7 @@ use crate::scalar::Function;
 
 pub type Reg = u32;
 /// Most steps have few, and a kernel has many steps.
-pub type Registers = smallvec::SmallVec<[Reg; 4]>;
+pub type Registers = smallvec::SmallVec<Reg, 4>;
 /// Holds 0, and fills the places of operands that a step does not have.
 pub const ZERO: Reg = 0;
 

@@ -143,7 +143,7 @@ fn remove_dead_steps(code: &mut Code) {
     code.steps.retain_mut(|step| {
         let is_live = is_live.next() == Some(true);
         match step.op {
-            Op::Declare(_) => step.outputs.retain(|&mut cell| is_read[cell as usize]),
+            Op::Declare(_) => step.outputs.retain(|&cell| is_read[cell as usize]),
             Op::Load(transfer) if transfer.trim != Trim::Nothing => return trim(step, transfer, &is_read),
             _ => {}
         }
@@ -162,7 +162,7 @@ fn trim(load: &mut Step, transfer: Transfer, is_read: &[bool]) -> bool {
     load.outputs = load.outputs[first..=last].into();
     let skip = transfer.skip + first as u32 * transfer.unit;
     load.op =
-        Op::Load(Transfer { skip, alignment: 1 << (transfer.alignment | skip).trailing_zeros(), ..transfer });
+        Op::Load(Transfer { skip, alignment: (transfer.alignment | skip).isolate_lowest_one(), ..transfer });
     true
 }
 
@@ -197,7 +197,7 @@ fn drop_needless_declarations(code: &mut Code) {
     }
     code.exposed_cells().for_each(|cell| is_set[cell as usize] = false);
     for step in code.steps.iter_mut().filter(|step| matches!(step.op, Op::Declare(_))) {
-        step.outputs.retain(|&mut cell| !is_set[cell as usize]);
+        step.outputs.retain(|&cell| !is_set[cell as usize]);
     }
 }
 

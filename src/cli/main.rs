@@ -98,7 +98,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skc", &mut script);
-            Ok(outcome::Outcome::without_verdict().with_text(String::from_utf8_lossy(&script).into()))
+            Ok(outcome::Outcome::without_verdict().with_text(String::from_utf8_lossy_owned(script)))
         }
     };
     result.unwrap_or_else(outcome::Outcome::from).print(json)

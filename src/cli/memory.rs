@@ -29,7 +29,7 @@ fn source_of(bytes: usize) -> &'static dyn GlobalAlloc {
 #[inline]
 fn owner_of(memory: *mut u8) -> &'static dyn GlobalAlloc {
     // SAFETY: it takes any pointer.
-    if unsafe { libmimalloc_sys::mi_is_in_heap_region(memory.cast()) } { &MiMalloc } else { &System }
+    if unsafe { mimalloc::sys::mi_any_heap_contains(memory.cast()) } { &MiMalloc } else { &System }
 }
 
 // SAFETY: every call is passed on unchanged, memory goes back where it came from, and nothing here unwinds.

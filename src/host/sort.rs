@@ -16,7 +16,7 @@ pub(super) struct Rank {
 
 impl Rank {
     pub fn low(field: Field, greatest: u32) -> Self {
-        Self { shift: field.shift, bits: u32::BITS - greatest.leading_zeros() }
+        Self { shift: field.shift, bits: greatest.bit_width() }
     }
 
     pub fn high(field: Field, greatest: u32) -> Self {
@@ -53,7 +53,7 @@ pub(super) fn sort(
     let mut spare = work.buffer(spare, keys.words as usize)?;
     let chunk = work.breadth.sort_chunk(count);
     // Each chunk has a count for every digit.
-    let (chunks, widest) = (count.div_ceil(chunk), (chunk.ilog2() + 1).min(SORT_MAX_BITS));
+    let (chunks, widest) = (count.div_ceil(chunk), chunk.bit_width().min(SORT_MAX_BITS));
     // The fewest passes, and of those the narrowest digits.
     let plan = (SORT_MIN_BITS..=widest).map(|width| digits(ranks, width)).min_by_key(Vec::len);
     for [low, high] in plan.filter(|_| count > 1).unwrap_or_default() {

@@ -1,5 +1,6 @@
 //! A launch's results as Oclgrind prints them, and as JSON.
 
+use core::fmt::NumBuffer;
 use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
@@ -28,19 +29,21 @@ impl LaunchFile {
 
     /// What `oclgrind-kernel` would print of these results.
     pub fn dump(&self, results: &[Argument]) -> String {
-        let (mut text, mut digits) = (String::new(), itoa::Buffer::new());
+        let mut text = String::new();
         for &Dump { argument, in_hex } in &self.dumps {
             let ((element, bytes), name) = (self.contents(results, argument), &self.names[argument]);
             text += &format!("\nArgument '{name}': {} bytes\n", bytes.len());
             for (index, bits) in element.bits_in(bytes).enumerate() {
-                text.extend(["  ", name, "[", digits.format(index), "] = "]);
+                text.extend(["  ", name, "[", index.format_into(&mut NumBuffer::new()), "] = "]);
                 // Writing to a string cannot fail. A char is printed as the int that it widens to.
                 match element {
                     _ if element.is_float() => text += &skc_spirv::general(element.number(bits)),
                     Element::Char if in_hex => _ = write!(text, "{:#04x}", element.integer(bits) as i32),
                     _ if in_hex => _ = write!(text, "{bits:#0width$x}", width = 2 + 2 * element.bytes()),
-                    _ if element.is_signed() => text += digits.format(element.integer(bits) as i64),
-                    _ => text += digits.format(bits),
+                    _ if element.is_signed() => {
+                        text += (element.integer(bits) as i64).format_into(&mut NumBuffer::new())
+                    }
+                    _ => text += bits.format_into(&mut NumBuffer::new()),
                 }
                 text.push('\n');
             }

@@ -45,8 +45,8 @@ pub fn command(args: &[&dyn AsRef<OsStr>]) -> Command {
 
 pub fn finish(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Ran { status: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+    let text = String::from_utf8_lossy_owned;
+    Ran { status: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
 }
 
 /// Runs the `skc` command.

@@ -130,14 +130,14 @@ fn any_flipped_bit_or_added_byte_is_an_error() {
             other => panic!("bit {bit}: {other:?}"),
         }
     }
-    assert!(matches!(verify(&[&trace[..], b"x"].concat()[..]), Err(Error::Damaged { .. })));
+    std::assert_matches!(verify(&[&trace[..], b"x"].concat()[..]), Err(Error::Damaged { .. }));
 }
 
 #[test]
 fn an_unknown_version_says_so() {
     let header = [&b"SKCTRACE"[..], &7u32.to_le_bytes()].concat();
     let file = [&header[..], &crc32fast::hash(&header).to_le_bytes()].concat();
-    assert!(matches!(verify(&file[..]), Err(Error::UnknownVersion(7))));
+    std::assert_matches!(verify(&file[..]), Err(Error::UnknownVersion(7)));
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn records_that_contradict_each_other_are_damage() {
 fn a_full_disk_is_an_error() {
     for room in [0, 100, trace().len() - 1] {
         let result = record(io::Cursor::new(vec![0; room].into_boxed_slice()), "");
-        assert!(matches!(result, Err(skc_device::Error::Recording(_))));
+        std::assert_matches!(result, Err(skc_device::Error::Recording(_)));
     }
 }
 

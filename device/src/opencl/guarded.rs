@@ -119,7 +119,7 @@ impl Inspector {
 
     pub fn changes(&mut self, stream: &mut Stream, buffer: &Guarded) -> Result<Changes> {
         let entries = self.changed_pages(stream, buffer)?;
-        let mut entries: Vec<&[u32]> = entries.chunks_exact(ENTRY_WORDS).collect();
+        let mut entries = Vec::from_iter(entries.as_chunks::<ENTRY_WORDS>().0);
         entries.sort_unstable_by_key(|entry| entry[0]);
         let mut changes = Changes::default();
         for entry in entries {

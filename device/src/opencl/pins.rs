@@ -15,5 +15,5 @@ pub fn table(items: u32, calls: &[AtomicCall]) -> Vec<u32> {
 
 /// The first work-item that made other calls than its own, given the table's head after the launch.
 pub fn first_deviant(ranges: &[u32]) -> Option<u32> {
-    ranges.chunks_exact(2).position(|range| range[0] != range[1]).map(|item| item as u32)
+    ranges.as_chunks().0.iter().position(|[next, end]| next != end).map(|item| item as u32)
 }

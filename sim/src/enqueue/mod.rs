@@ -67,7 +67,7 @@ pub use crate::subgroup::enqueue::{Enqueue, Enqueued, Ranges};
 use crate::{Actor, Buffer};
 
 /// A command's lists are short, and there are many commands.
-pub(crate) type List<T> = smallvec::SmallVec<[T; 8]>;
+pub(crate) type List<T> = smallvec::SmallVec<T, 8>;
 
 /// When a child may start. Gen9 always waits for the parent's end; a schedule may use what the flag allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

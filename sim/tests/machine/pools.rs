@@ -177,7 +177,7 @@ fn a_bump_allocator_is_checked_and_reset_by_its_counter() {
         owner: Owner::Subgroup,
         write_once: true,
     };
-    assert!(matches!(machine.declare_pool(Pool { block_words: 0, ..pool }), Err(Error::BadPool(_))));
+    std::assert_matches!(machine.declare_pool(Pool { block_words: 0, ..pool }), Err(Error::BadPool(_)));
     machine.declare_pool(pool).unwrap();
     let args = [blocks, counters, counters].map(Arg::from);
     machine.launch(&kernel, Grid::linear(8, 8), &args).unwrap();

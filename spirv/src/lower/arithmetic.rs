@@ -152,7 +152,7 @@ impl Lowering<'_> {
             Op::IsInf => self.integer_with(Op::IEqual, size, infinity),
             Op::IsFinite => self.integer_with(Op::ULessThan, size, infinity),
             Op::IsNormal => {
-                let smallest = infinity & infinity.wrapping_neg();
+                let smallest = infinity.isolate_lowest_one();
                 let above = self.integer_with(Op::ISub, size, smallest);
                 self.integer_with(Op::ULessThan, above, infinity - smallest)
             }

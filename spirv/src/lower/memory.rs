@@ -27,7 +27,7 @@ fn alignment(instruction: &Instruction, at: usize) -> Option<u32> {
 
 /// What is left of an alignment so many bytes further on.
 fn alignment_at(alignment: u32, offset: u32) -> u32 {
-    1 << (alignment | offset | 1 << 7).trailing_zeros()
+    (alignment | offset | 1 << 7).isolate_lowest_one()
 }
 
 /// Splits a layout into runs of equal numbers that lie side by side.

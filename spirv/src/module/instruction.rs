@@ -14,7 +14,7 @@ pub type Line = [u32; 3];
 pub struct Instruction {
     pub op: Op,
     /// Its operands, with the result's type and id first if it has them.
-    pub words: SmallVec<[u32; 8]>,
+    pub words: SmallVec<u32, 8>,
     pub line: Option<Line>,
 }
 
@@ -30,7 +30,7 @@ impl Instruction {
 
     pub fn string(&self, from: usize) -> String {
         let bytes = self.rest(from).iter().flat_map(|word| word.to_le_bytes());
-        String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&byte| byte != 0))).into()
+        String::from_utf8_lossy_owned(bytes.take_while(|&byte| byte != 0).collect())
     }
 
     /// Of an instruction in a function's body.

@@ -47,7 +47,7 @@ impl Scalar {
     }
 }
 
-type Layout = SmallVec<[(u32, Scalar); 4]>;
+type Layout = SmallVec<(u32, Scalar), 4>;
 
 #[derive(Debug)]
 pub enum Kind {

@@ -49,7 +49,7 @@ impl<const N: usize> Subgroup<'_, N> {
                 _ => {}
             }
         }
-        let mut operands = SmallVec::<[u64; 32]>::from_elem(0, step.inputs.len() / 2);
+        let mut operands = SmallVec::<u64, 32>::from_iter(std::iter::repeat_n(0, step.inputs.len() / 2));
         self.instruction().with_queue(|lane, item| {
             for (operand, pair) in operands.iter_mut().zip(step.inputs.as_chunks::<2>().0) {
                 *operand = self.wide(pair, lane);
@@ -161,7 +161,7 @@ impl<const N: usize> Subgroup<'_, N> {
             };
             return Err(item.captured_pointer(&what));
         }
-        let mut captures = SmallVec::<[Capture; 16]>::new();
+        let mut captures = SmallVec::<Capture, 16>::new();
         for (at, parameter) in kernel.parameters()[..self.executable.arguments].iter().enumerate() {
             let is_scalar = matches!(parameter.kind, ParameterKind::Scalar);
             captures.push(if is_scalar { Capture::Scalar(0) } else { Capture::Parameter(at) });

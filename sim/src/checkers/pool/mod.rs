@@ -127,11 +127,8 @@ impl PoolChecker {
 
     #[inline(never)]
     fn ring_access(&mut self, at: &At, access: &Access, findings: &mut Findings) {
-        let lanes = if let Indices::Uniform(_) = access.indices {
-            1 << at.active.trailing_zeros()
-        } else {
-            at.active
-        };
+        let lanes =
+            if let Indices::Uniform(_) = access.indices { at.active.isolate_lowest_one() } else { at.active };
         for lane in lanes_of(lanes) {
             for slot in access.bytes(lane).start / 4..access.bytes(lane).end.div_ceil(4) {
                 let entry = (|| place_of(at, access, 4 * slot), at.launch.word(access.parameter, slot));
