@@ -45,8 +45,13 @@ fn run(bytes: &[u8]) -> Result<()> {
             Arg::Scalar(3)
         });
     }
-    let kernel =
-        Arc::new(Descriptor { signature, port, program: (&program).into(), shaper: Shaper::PerSubgroup, meaning: None });
+    let kernel = Arc::new(Descriptor {
+        signature,
+        port,
+        program: (&program).into(),
+        shaper: Shaper::PerSubgroup,
+        meaning: None,
+    });
     let size = interface.group_size.unwrap_or([12, 1, 1]);
     model.observe(&Launch { kernel, grid: Grid::new(size, size), args }, None).map(drop)
 }
