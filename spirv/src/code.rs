@@ -61,6 +61,11 @@ pub struct Variable {
     pub is_built_in: bool,
 }
 
+/// What is left of an alignment so many bytes further on.
+pub fn alignment_at(alignment: u32, offset: u32) -> u32 {
+    (alignment | offset | 1 << 7).isolate_lowest_one()
+}
+
 /// The pieces that a load or store moves, a register each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Transfer {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::alu::Alu;
-use crate::code::{Code, Label, Op, Reg, Registers, Step, Transfer, Trim};
+use crate::code::{Code, Label, Op, Reg, Registers, Step, Transfer, Trim, alignment_at};
 
 const SHORT_RUN: usize = 100;
 
@@ -161,8 +161,7 @@ fn trim(load: &mut Step, transfer: Transfer, is_read: &[bool]) -> bool {
     };
     load.outputs = load.outputs[first..=last].into();
     let skip = transfer.skip + first as u32 * transfer.unit;
-    load.op =
-        Op::Load(Transfer { skip, alignment: (transfer.alignment | skip).isolate_lowest_one(), ..transfer });
+    load.op = Op::Load(Transfer { skip, alignment: alignment_at(transfer.alignment, skip), ..transfer });
     true
 }
 

@@ -9,7 +9,7 @@ use spirv::{MemoryAccess, MemorySemantics, Op as Spv, StorageClass};
 use super::{Lowering, Num};
 use crate::Result;
 use crate::alu::Alu;
-use crate::code::{Op, Reg, Region, Transfer, Trim, ZERO};
+use crate::code::{Op, Reg, Region, Transfer, Trim, ZERO, alignment_at};
 use crate::module::Instruction;
 use crate::module::types::{INT, Kind, LONG, Scalar, Type};
 
@@ -23,11 +23,6 @@ type Link = (Num, u32, Option<u32>);
 fn alignment(instruction: &Instruction, at: usize) -> Option<u32> {
     let &[flags, alignment, ..] = instruction.rest(at) else { return None };
     (flags & MemoryAccess::ALIGNED.bits() != 0 && alignment.is_power_of_two()).then_some(alignment)
-}
-
-/// What is left of an alignment so many bytes further on.
-fn alignment_at(alignment: u32, offset: u32) -> u32 {
-    (alignment | offset | 1 << 7).isolate_lowest_one()
 }
 
 /// Splits a layout into runs of equal numbers that lie side by side.
